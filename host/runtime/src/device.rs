@@ -1,7 +1,7 @@
 //! Choosing and describing a device.
 
 use crate::gpu::{self, Attempt, Gpu};
-use crate::{Error, Result, Stream};
+use crate::{Error, Result, Stream, left_over};
 use cudarc::driver::sys::CUdevice_attribute::{
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as MAX_SHARED_BYTES,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT as MULTIPROCESSORS,
@@ -88,6 +88,7 @@ impl Device {
     }
 
     pub(crate) fn of_gpu(gpu: Gpu) -> Result<Self> {
+        left_over::close_devices();
         let (major, minor) = gpu.context.compute_capability().to("describe the GPU")?;
         let arch = gpu::arch_of((major, minor))?;
         let name = gpu.context.name().to("describe the GPU")?;

@@ -20,6 +20,7 @@ mod error;
 mod gpu;
 mod graph;
 mod launch;
+mod left_over;
 mod memory;
 mod ordering;
 pub mod planned;

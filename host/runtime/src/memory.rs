@@ -1,7 +1,7 @@
 //! Untyped device memory, Tilery's or the caller's.
 
-use crate::gpu::{self, Gpu, Queue, Users};
-use crate::{Device, Error, Result, Stream};
+use crate::gpu::{Gpu, Queue, Users};
+use crate::{Device, Error, Result, Stream, left_over};
 use cudarc::driver::sys::CUgraph;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -75,6 +75,7 @@ impl Memory {
         let padded = (bytes as usize).max(1).next_multiple_of(GRANULE);
         let (address, backing) = match stream.on_gpu() {
             Some((gpu, queue)) => {
+                left_over::free_memory();
                 let (address, users) = gpu.allocate(queue, padded)?.ok_or_else(no_room)?;
                 (address, Backing::owned(users))
             }
@@ -185,7 +186,7 @@ impl Stretch<'_> {
         };
         users.order_captured(queue, writes, gpu)?;
         // SAFETY: the graph lives at least until its capture ends.
-        unsafe { gpu::keep_with(graph, Box::new(self.share())) }
+        unsafe { left_over::keep_with(graph, self.share()) }
     }
 }
 
@@ -200,7 +201,7 @@ impl Drop for Memory {
         // After any other failure the context is lost, and leaking is the safe course.
         if let Err(Error::Capture(_)) = unsafe { gpu.free(self.address, &users) } {
             let again = Self::new(&self.device, self.address, 0, Backing::owned(users));
-            gpu::drop_later(Box::new(again));
+            left_over::drop_later(again.share());
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Queues of work: transfers and timing. Launches are in `launch`.
 
-use crate::gpu::{self, Attempt, Current, Gpu, Held, Lease, Queue};
+use crate::gpu::{Attempt, Current, Gpu, Held, Lease, Queue};
 use crate::graph::Recording;
 use crate::memory::{ALIGNMENT, Memory, Stretch};
-use crate::{Buffer, Device, Error, Report, Result};
+use crate::{Buffer, Device, Error, Report, Result, left_over};
 use bytemuck::Pod;
 use cudarc::driver::{CudaEvent, result, sys};
 use std::sync::{Arc, Mutex};
@@ -189,7 +189,7 @@ impl Stream {
         let _current = self.enter_running()?;
         if let Some((_, queue)) = self.on_gpu() {
             queue.synchronize()?;
-            gpu::sweep();
+            left_over::free_memory();
         }
         Ok(())
     }

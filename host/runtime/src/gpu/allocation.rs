@@ -3,9 +3,8 @@
 use super::{Attempt, Gpu, Queue, Relaxed};
 use crate::Result;
 use cudarc::driver::{DriverError, result, sys};
-use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 /// How much freed memory a device keeps. The driver's own pool gives all of it back at each
 /// synchronisation, and mapping it again takes longer than a small operation.
@@ -84,7 +83,6 @@ impl Drop for Pool {
 impl Gpu {
     /// Uninitialised memory and its first user, or `None` if there is no room.
     pub fn allocate(&self, queue: &Arc<Queue>, bytes: usize) -> Result<Option<(u64, Users)>> {
-        sweep();
         let (_current, _relaxed) = (self.enter()?, Relaxed::enter()?);
         // A captured allocation would exist only while the caller's graph runs.
         let aside = queue.capture()?.map(|_| Queue::aside(self)).transpose()?;
@@ -139,42 +137,5 @@ impl Gpu {
             Some(pool) => Ok(pool.0),
             None => Ok(pool.insert(Pool::new(self.context.ordinal())?).0),
         }
-    }
-}
-
-/// What could not be dropped when its last owner went.
-static LEFT_OVER: Mutex<Vec<Box<dyn Send>>> = Mutex::new(Vec::new());
-
-/// Drops `value` at the next [`sweep`].
-pub(crate) fn drop_later(value: Box<dyn Send>) {
-    let mut left = LEFT_OVER.lock().unwrap_or_else(PoisonError::into_inner);
-    left.push(value);
-}
-
-/// Frees what graphs and captures no longer hold.
-pub(crate) fn sweep() {
-    let left = std::mem::take(&mut *LEFT_OVER.lock().unwrap_or_else(PoisonError::into_inner));
-    drop(left);
-}
-
-/// Keeps `value` until `graph`, its copies and their launches are all gone.
-///
-/// # Safety
-/// `graph` is alive.
-pub(crate) unsafe fn keep_with(graph: sys::CUgraph, value: Box<dyn Send>) -> Result<()> {
-    // The driver calls it on a thread of its own, which must not call the driver.
-    unsafe extern "C" fn release(value: *mut c_void) {
-        // SAFETY: it is the box below, and is released once.
-        drop_later(*unsafe { Box::from_raw(value.cast::<Box<dyn Send>>()) });
-    }
-    let (value, mut object) = (Box::into_raw(Box::new(value)).cast(), null_mut());
-    let no_sync = sys::CUuserObject_flags::CU_USER_OBJECT_NO_DESTRUCTOR_SYNC as u32;
-    // SAFETY: the object has one reference, which is given up once the graph has its own.
-    unsafe {
-        sys::cuUserObjectCreate(&mut object, value, Some(release), 1, no_sync)
-            .to("give a graph its buffers")?;
-        let kept = sys::cuGraphRetainUserObject(graph, object, 1, 0);
-        _ = sys::cuUserObjectRelease(object, 1);
-        kept.to("give a graph its buffers")
     }
 }

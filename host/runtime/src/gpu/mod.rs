@@ -4,7 +4,7 @@ mod allocation;
 mod current;
 mod queue;
 
-pub(crate) use allocation::{Users, drop_later, keep_with, sweep};
+pub(crate) use allocation::Users;
 pub(crate) use current::{Current, Held, Relaxed};
 pub(crate) use queue::{Keeper, Lease, Queue};
 
