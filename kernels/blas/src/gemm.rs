@@ -7,12 +7,12 @@ use crate::{Input, Output, blend, factor};
 use tilery_device::mma::{MmaAtom, Tiling};
 use tilery_device::prelude::*;
 
-/// The columns of a tile of C in [`gemm_tma`].
-pub const COLUMNS: usize = 128;
-/// Its rows, for true `f32`.
-pub const FMA_ROWS: usize = 256;
-/// Its rows, on tensor cores.
-pub const TENSOR_ROWS: usize = 128;
+/// The rows and columns of a tile of C in [`gemm_tma`], for true `f32`.
+pub const FMA_TILE: [usize; 2] = [256, 128];
+/// The same on tensor cores.
+pub const TENSOR_TILE: [usize; 2] = [128, 128];
+/// The same in the `_narrow` instances, for products whose large tiles would not fill the GPU.
+pub const NARROW_TILE: [usize; 2] = [128, 64];
 /// The rows and columns of a tile of C in the kernels for any strides.
 pub const SMALL: usize = 64;
 
@@ -44,7 +44,7 @@ fn write_out<T: Float, D: Distribution, P: Place>(
     }
 }
 
-/// Each block takes one tile of `ROWS`×[`COLUMNS`]. One warp loads the factors by TMA, and two
+/// Each block takes one tile of `ROWS`×`COLUMNS`. One warp loads the factors by TMA, and two
 /// warpgroups multiply `HALF` of the rows each, `UNROLLED` of the depth at a time. The grid is the
 /// number of tiles.
 #[kernel(threads = 384, arch = sm_90a, min_blocks = 1, deny_bank_conflicts)]
@@ -53,6 +53,7 @@ pub fn gemm_tma<
     M: Multiplies<T>,
     const ROWS: usize,
     const HALF: usize,
+    const COLUMNS: usize,
     const A_AXIS: usize,
     const B_AXIS: usize,
     const UNROLLED: usize,
@@ -170,20 +171,28 @@ type Single<P> = TiledMma<Fma<f32>, FmaLanes, P>;
 type Tf32<P> = TiledMma<Mma<f32, 16, 8, 8>, Warps, P>;
 type Double<P> = TiledMma<Mma<f64, 16, 8, 8>, Warps, P>;
 type FmaTma<P, const A: usize, const B: usize> =
-    gemm_tma<f32, Single<P>, FMA_ROWS, { FMA_ROWS / 2 }, A, B, 8>;
+    gemm_tma<f32, Single<P>, { FMA_TILE[0] }, { FMA_TILE[0] / 2 }, { FMA_TILE[1] }, A, B, 8>;
 type TensorTma<T, M, const A: usize, const B: usize> =
-    gemm_tma<T, M, TENSOR_ROWS, { TENSOR_ROWS / 2 }, A, B, DEPTH>;
+    gemm_tma<T, M, { TENSOR_TILE[0] }, { TENSOR_TILE[0] / 2 }, { TENSOR_TILE[1] }, A, B, DEPTH>;
+type NarrowTma<T, M, const A: usize, const B: usize> =
+    gemm_tma<T, M, { NARROW_TILE[0] }, { NARROW_TILE[0] / 2 }, { NARROW_TILE[1] }, A, B, DEPTH>;
 
 instantiate! {
     pub sgemm_mn = FmaTma<FmaMn, 0, 0>;
     pub sgemm_mk = FmaTma<FmaMk, 0, 1>;
     pub sgemm_kk = FmaTma<FmaKk, 1, 1>;
+    pub sgemm_mn_narrow = NarrowTma<f32, Single<FmaMn>, 0, 0>;
+    pub sgemm_mk_narrow = NarrowTma<f32, Single<FmaMk>, 0, 1>;
+    pub sgemm_kk_narrow = NarrowTma<f32, Single<FmaKk>, 1, 1>;
     pub tf32_gemm_mn = TensorTma<f32, Tf32<TensorMn>, 0, 0>;
     pub tf32_gemm_mk = TensorTma<f32, Tf32<Tf32Mk>, 0, 1>;
     pub tf32_gemm_kk = TensorTma<f32, Tf32<Tf32Kk>, 1, 1>;
     pub dgemm_mn = TensorTma<f64, Double<TensorMn>, 0, 0>;
     pub dgemm_mk = TensorTma<f64, Double<F64Mk>, 0, 1>;
     pub dgemm_kk = TensorTma<f64, Double<F64Kk>, 1, 1>;
+    pub dgemm_mn_narrow = NarrowTma<f64, Double<TensorMn>, 0, 0>;
+    pub dgemm_mk_narrow = NarrowTma<f64, Double<F64Mk>, 0, 1>;
+    pub dgemm_kk_narrow = NarrowTma<f64, Double<F64Kk>, 1, 1>;
     pub sgemm_strided = gemm_strided<f32, Single<FmaMn>, PaddedF32, false>;
     pub dgemm_strided_fma = gemm_strided<f64, TiledMma<Fma<f64>, FmaLanes>, PaddedF64, false>;
     pub dgemm_strided = gemm_strided<f64, TiledMma<Mma<f64, 8, 8, 4>, Warps>, PaddedF64, true>;

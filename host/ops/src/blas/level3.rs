@@ -5,7 +5,7 @@ use super::operands::{Factor, as_matrix, check, contiguous_axis, extents, is_pac
 use super::real::Update;
 use super::{Real, Scalar};
 use tilery::{Arch, Buffer, Error, Result, Stream, View};
-use tilery_blas_kernels::gemm::{COLUMNS, SMALL, TENSOR_ROWS};
+use tilery_blas_kernels::gemm::{NARROW_TILE, SMALL, TENSOR_TILE};
 
 /// Scalar FMAs are a tenth slower when both factors are contiguous along K, since the two operands
 /// then come from one bank of registers. A factor that is used this often pays for its transpose.
@@ -13,8 +13,8 @@ const WORTH_TURNING: usize = 2048;
 /// A factor that TMA cannot read pays for a copy that it can, if each element is used this often.
 pub(super) const WORTH_PACKING: usize = 512;
 
-/// From this K on, a product takes long enough for idle multiprocessors to matter.
-const DEEP: usize = 256;
+/// The time of an element of C in a narrow tile, against one in a large tile.
+const NARROW_COST: f64 = 1.1;
 
 /// Where the copies of A and B go.
 #[derive(Clone, Copy)]
@@ -111,11 +111,7 @@ pub(super) fn multiply<T: Real>(
 
     let (mut inputs, mut output) = ([a, b.transpose()?], c);
     let (device, scalar_fmas) = (stream.device(), size_of::<T>() == 4 && !tf32);
-    let large = [if tf32 { TENSOR_ROWS } else { T::GEMM_ROWS }, COLUMNS];
-    // Small tiles are nearly as fast with scalar FMAs, and busy more multiprocessors.
-    let is_sparse = 2 * c.len() < device.multiprocessors() * large[0] * large[1];
-    let by_tma =
-        device.arch().includes(Arch::Sm90a) && !(scalar_fmas && is_sparse && extents(a)[1] >= DEEP);
+    let by_tma = device.arch().includes(Arch::Sm90a);
     let mut scratch = [None, None];
     if by_tma && let Some(axes) = wanted_axes(inputs, scalar_fmas) {
         pack(stream, &mut inputs, axes, room, &mut scratch)?;
@@ -131,7 +127,11 @@ pub(super) fn multiply<T: Real>(
         output = c.transpose()?;
         axes = axes.map(|[a, b]| [b, a]);
     }
-    let tile = axes.map_or([SMALL; 2], |_| large);
+    let tile = match axes {
+        None => [SMALL; 2],
+        Some(_) if tf32 => TENSOR_TILE,
+        Some(_) => fastest_tile(output, device.multiprocessors()),
+    };
     let blocks = tile_counts(output, tile).iter().product();
     let update = Update {
         alpha,
@@ -139,7 +139,19 @@ pub(super) fn multiply<T: Real>(
         beta,
         output,
     };
-    T::gemm((stream, [blocks, 1]), axes, tf32, update)
+    T::gemm((stream, [blocks, 1]), tile, axes, tf32, update)
+}
+
+/// A multiprocessor holds one tile at a time, so a last wave of a few takes as long as a full one.
+fn fastest_tile<T: Real>(c: View<T>, multiprocessors: usize) -> [usize; 2] {
+    let time = |tile: [usize; 2]| {
+        let tiles: usize = tile_counts(c, tile).iter().product();
+        (tiles.div_ceil(multiprocessors) * tile[0] * tile[1]) as f64
+    };
+    match NARROW_COST * time(NARROW_TILE) < time(T::GEMM_TILE) {
+        true => NARROW_TILE,
+        false => T::GEMM_TILE,
+    }
 }
 
 /// Replaces each factor that TMA cannot read along its axis by a copy, while there is room.
@@ -203,4 +215,29 @@ fn tma_axis<T>(matrix: View<T>) -> Option<usize> {
             && is_packed(matrix, axis)
             && (extents(matrix)[axis] as i64..1 << 36).contains(&pitch)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrow_tiles_serve_where_large_ones_would_leave_multiprocessors_idle() -> Result<()> {
+        fn narrow<T: Real>(shape: [usize; 2]) -> Result<bool> {
+            let element = tilery::Device::emulator().stream()?.zeros::<T>(1)?;
+            Ok(fastest_tile(element.strided(0, &shape, &[0, 0])?, 132) == NARROW_TILE)
+        }
+        for (shape, expected) in [
+            ([1024, 1024], [true, true]),
+            ([1280, 1280], [true, false]),
+            ([2048, 2048], [false, false]),
+            ([2304, 2304], [true, true]),
+            ([16384, 16384], [false, false]),
+            ([1 << 20, 64], [true, true]),
+        ] {
+            let found = [narrow::<f32>(shape)?, narrow::<f64>(shape)?];
+            assert_eq!(found, expected, "{shape:?}");
+        }
+        Ok(())
+    }
 }

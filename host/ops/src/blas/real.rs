@@ -2,6 +2,7 @@
 
 use super::operands::Factor;
 use tilery::{Arch, Result, Stream, View};
+use tilery_blas_kernels::gemm::NARROW_TILE;
 use tilery_blas_kernels::reductions::{self, Cut};
 use tilery_blas_kernels::{elementwise, gemm};
 use tilery_device::math::Float;
@@ -22,7 +23,7 @@ pub struct Update<'a, T, const N: usize> {
 
 /// Launches the instance that the flags name. The callers have chosen those and the grid.
 pub trait Launch: Float {
-    const GEMM_ROWS: usize;
+    const GEMM_TILE: [usize; 2];
 
     fn scal(on: On, packed: bool, alpha: Factor<Self>, x: View<Self>) -> Result<()>;
     fn axpby(on: On, packed: bool, update: Update<Self, 1>) -> Result<()>;
@@ -36,7 +37,13 @@ pub trait Launch: Float {
     fn dot(on: On, packed: bool, beta: Self, views: [View<Self>; 3]) -> Result<()>;
     fn gemv(on: On, cut: Cut, packed: bool, update: Update<Self, 2>) -> Result<()>;
     /// `axes` are the contiguous ones of A and B, if TMA can read both.
-    fn gemm(on: On, axes: Option<[usize; 2]>, tf32: bool, update: Update<Self, 2>) -> Result<()>;
+    fn gemm(
+        on: On,
+        tile: [usize; 2],
+        axes: Option<[usize; 2]>,
+        tf32: bool,
+        update: Update<Self, 2>,
+    ) -> Result<()>;
 }
 
 /// A stream and a grid.
@@ -62,7 +69,7 @@ macro_rules! flat {
 
 macro_rules! real {
     (
-        $type:ty, $rows:expr,
+        $type:ty, $tile:expr,
         scal: $scal:ident $scal_any:ident,
         axpby: $axpby:ident $axpby_any:ident,
         ger: $ger:ident $ger_any:ident $ger_short:ident,
@@ -71,7 +78,7 @@ macro_rules! real {
         gemm: $($pattern:pat => $gemm:ident,)*
     ) => {
         impl Launch for $type {
-            const GEMM_ROWS: usize = $rows;
+            const GEMM_TILE: [usize; 2] = $tile;
 
             fn scal(on: On, packed: bool, alpha: Factor<Self>, x: View<Self>) -> Result<()> {
                 launch!(on, (alpha.on_device, alpha.value, x), match packed;
@@ -99,9 +106,9 @@ macro_rules! real {
                     $((Cut::$cut, $packed) => reductions::$gemv,)*)
             }
 
-            fn gemm(on: On, axes: Option<[usize; 2]>, tf32: bool, update: Update<Self, 2>) -> Result<()> {
+            fn gemm(on: On, tile: [usize; 2], axes: Option<[usize; 2]>, tf32: bool, update: Update<Self, 2>) -> Result<()> {
                 let tensor_cores = on.0.device().arch().includes(Arch::Sm80);
-                launch!(on, flat!(update, a, b), match (axes, tf32, tensor_cores);
+                launch!(on, flat!(update, a, b), match (axes, tile, tf32, tensor_cores);
                     $($pattern => gemm::$gemm,)*)
             }
         }
@@ -109,7 +116,7 @@ macro_rules! real {
 }
 
 real! {
-    f32, gemm::FMA_ROWS,
+    f32, gemm::FMA_TILE,
     scal: sscal_packed sscal_strided,
     axpby: saxpby_packed saxpby_strided,
     ger: sger_packed sger_strided sger_short,
@@ -128,18 +135,21 @@ real! {
         ShortRows _ => sgemv_short,
     }
     gemm:
-        (Some([0, 0]), false, _) => sgemm_mn,
-        (Some([0, _]), false, _) => sgemm_mk,
-        (Some(_), false, _) => sgemm_kk,
-        (Some([0, 0]), true, _) => tf32_gemm_mn,
-        (Some([0, _]), true, _) => tf32_gemm_mk,
-        (Some(_), true, _) => tf32_gemm_kk,
-        (None, true, true) => tf32_gemm_strided,
+        (Some([0, 0]), _, true, _) => tf32_gemm_mn,
+        (Some([0, _]), _, true, _) => tf32_gemm_mk,
+        (Some(_), _, true, _) => tf32_gemm_kk,
+        (Some([0, 0]), NARROW_TILE, ..) => sgemm_mn_narrow,
+        (Some([0, _]), NARROW_TILE, ..) => sgemm_mk_narrow,
+        (Some(_), NARROW_TILE, ..) => sgemm_kk_narrow,
+        (Some([0, 0]), ..) => sgemm_mn,
+        (Some([0, _]), ..) => sgemm_mk,
+        (Some(_), ..) => sgemm_kk,
+        (None, _, true, true) => tf32_gemm_strided,
         (None, ..) => sgemm_strided,
 }
 
 real! {
-    f64, gemm::TENSOR_ROWS,
+    f64, gemm::TENSOR_TILE,
     scal: dscal_packed dscal_strided,
     axpby: daxpby_packed daxpby_strided,
     ger: dger_packed dger_strided dger_short,
@@ -158,9 +168,12 @@ real! {
         ShortRows _ => dgemv_short,
     }
     gemm:
+        (Some([0, 0]), NARROW_TILE, ..) => dgemm_mn_narrow,
+        (Some([0, _]), NARROW_TILE, ..) => dgemm_mk_narrow,
+        (Some(_), NARROW_TILE, ..) => dgemm_kk_narrow,
         (Some([0, 0]), ..) => dgemm_mn,
         (Some([0, _]), ..) => dgemm_mk,
         (Some(_), ..) => dgemm_kk,
-        (None, _, true) => dgemm_strided,
-        (None, _, false) => dgemm_strided_fma,
+        (None, .., true) => dgemm_strided,
+        (None, .., false) => dgemm_strided_fma,
 }

@@ -18,7 +18,7 @@ macro_rules! in_both_types {
         }
     )*};
 }
-in_both_types!(level_1 level_2 gemm_in_each_transpose zero_factors empty_sizes device_scalars);
+in_both_types!(level_1 level_2 gemm_in_each_transpose gemm_in_large_tiles zero_factors empty_sizes device_scalars);
 
 fn check_gemm<T: Number>(stream: &Stream, [m, n, k]: [usize; 3], storage: [Storage; 3]) {
     let a = Guarded::<T>::whole(stream, &[m, k], storage[0]);
@@ -116,6 +116,14 @@ mod checks {
         // More steps than stages.
         check_gemm::<T>(stream, [5, 9, 115], [ALIGNED, ALIGNED, ODD]);
         check_gemm::<T>(stream, [1, 1, 1], [ALIGNED; 3]);
+    }
+
+    pub fn gemm_in_large_tiles<T: Number>(stream: &Stream) {
+        // The large tiles make whole waves, whichever way the product is turned.
+        let m = 256 * stream.device().multiprocessors().div_ceil(2) - 3;
+        for (storage, k) in transposes(ALIGNED).into_iter().zip([83, 3, 19, 5]) {
+            check_gemm::<T>(stream, [m, 251, k], storage);
+        }
     }
 
     pub fn zero_factors<T: Number>(stream: &Stream) {
@@ -251,19 +259,22 @@ fn a_misaligned_factor_is_copied_only_if_it_is_used_often() -> tilery::Result<()
 /// Slow stores to a transposed C hold up other warps' loads, which a refill must not overtake.
 #[test]
 fn a_long_product_never_reads_a_stage_that_is_being_refilled() -> tilery::Result<()> {
-    let (stream, n) = (&stream(), 4096);
+    let stream = &stream();
     if stream.device().kind() == tilery::DeviceKind::Emulator {
         println!("skipped: it takes a GPU's timing");
         return Ok(());
     }
     fastrand::seed(7);
-    let whole = Vec::from_iter((0..n * n).map(|_| f32::from(fastrand::i8(-4..=4))));
-    let (a, c) = (stream.upload(&whole)?, stream.zeros(n * n)?);
-    let (a, product) = (a.view(&[n, n])?, c.view(&[n, n])?);
-    for _ in 0..8 {
-        blas::gemm(stream, 1.0, a, a, 0.0, product.transpose()?)?;
-        blas::gemm(stream, -1.0, a, a, 1.0, product.transpose()?)?;
-        assert!(stream.download(&c)?.iter().all(|&x| x == 0.0));
+    // An H100 takes large tiles for the first, and narrow ones for the second.
+    for n in [4096, 3072] {
+        let whole = Vec::from_iter((0..n * n).map(|_| f32::from(fastrand::i8(-4..=4))));
+        let (a, c) = (stream.upload(&whole)?, stream.zeros(n * n)?);
+        let (a, product) = (a.view(&[n, n])?, c.view(&[n, n])?);
+        for _ in 0..8 {
+            blas::gemm(stream, 1.0, a, a, 0.0, product.transpose()?)?;
+            blas::gemm(stream, -1.0, a, a, 1.0, product.transpose()?)?;
+            assert!(stream.download(&c)?.iter().all(|&x| x == 0.0));
+        }
     }
     Ok(())
 }

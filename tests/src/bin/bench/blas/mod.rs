@@ -117,11 +117,8 @@ fn routines<T: Number>(bench: &mut Bench, name: &str) -> Result<()> {
     );
     cases.extend(shapes::<T>(name));
     let products = TRANSPOSES.map(|turned| (turned, 4096));
-    for (turned, n) in products.into_iter().chain([
-        ([false; 2], 4095),
-        ([false; 2], 1024),
-        ([true, false], 1025),
-    ]) {
+    let others = [4095, 3072, 2304, 1536, 1024, 512].map(|n| ([false; 2], n));
+    for (turned, n) in (products.into_iter().chain(others)).chain([([true, false], 1025)]) {
         let [a, b] = turned.map(|turned| if turned { 'T' } else { 'N' });
         let call = plain(Routine::Gemm(turned), [n; 3]);
         let case = format!("{name} gemm {a}{b}, {n}³");
