@@ -74,6 +74,11 @@ impl Queue {
         std::ptr::eq(self, other) || both_kept && self.handle == other.handle
     }
 
+    /// Whether it is the context's default stream, whose handles no other stream can get.
+    fn is_legacy(&self) -> bool {
+        matches!(self.handle.addr(), 0 | 1)
+    }
+
     fn is_kept(&self) -> bool {
         !matches!(self.keeper, Keeper::Caller)
     }
@@ -135,7 +140,7 @@ impl Queue {
 
     /// Makes later work on this open queue wait for the work so far on `other`.
     pub fn follow(&self, other: &Self, gpu: &Gpu) -> Result<()> {
-        match self.is(other) {
+        match self.is(other) || self.is_legacy() && other.is_legacy() {
             true => Ok(()),
             false => (other.mark(gpu)?).map_or(Ok(()), |mark| self.wait(&mark)),
         }
