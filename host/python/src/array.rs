@@ -5,6 +5,7 @@ use crate::devices::Place;
 use crate::dtype::{DType, Element};
 use crate::export::Export;
 use bytemuck::Pod;
+use dlpark::ffi::DLDataTypeCode;
 use pyo3::exceptions::{PyBufferError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use std::fmt;
@@ -48,6 +49,9 @@ impl Array {
             DType(tensor.dtype()),
             tensor.data_ptr().expose_provenance() as u64,
         );
+        if let (DLDataTypeCode::COMPLEX, Some(library)) = (dtype.0.code, export.library) {
+            library.refuse_conjugate(name, object)?;
+        }
         let size = dtype.bytes().unwrap_or(1) as i64;
         let offset = export
             .library

@@ -27,14 +27,16 @@ pub(crate) struct Export {
 impl Export {
     pub fn of(name: &str, object: &Bound<PyAny>) -> PyResult<Self> {
         let py = object.py();
-        if !object.hasattr(intern!(py, "__dlpack__"))? || object.is_instance_of::<PyType>() {
+        let library = Library::of(object)?;
+        if library.is_none()
+            && (!object.hasattr(intern!(py, "__dlpack__"))? || object.is_instance_of::<PyType>())
+        {
             return Err(PyTypeError::new_err(format!(
                 "`{name}` must be an array that supports DLPack, such as PyTorch's, CuPy's, JAX's \
                  or NumPy's, not {}",
                 object.get_type().name()?
             )));
         }
-        let library = Library::of(object)?;
         if let Some(library) = library {
             library.refuse_hidden_state(name, object)?;
         }

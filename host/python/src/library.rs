@@ -60,22 +60,30 @@ impl Library {
     /// Refuses an array that would be exported as a plain one, and is not.
     pub fn refuse_hidden_state(self, name: &str, array: &Bound<PyAny>) -> PyResult<()> {
         let py = array.py();
-        let is = |method| array.call_method0(method)?.is_truthy();
         let (state, cure) = match self {
             Self::Torch if array.getattr(intern!(py, "requires_grad"))?.is_truthy()? => {
                 ("requires grad, which Tilery does not record", "detach")
             }
-            Self::Torch if is(intern!(py, "is_conj"))? => {
-                ("has its conjugate bit set", "resolve_conj")
-            }
-            Self::Torch if is(intern!(py, "is_neg"))? => {
+            Self::Torch if array.call_method0(intern!(py, "is_neg"))?.is_truthy()? => {
                 ("has its negative bit set", "resolve_neg")
             }
             Self::NumPy if array.hasattr(intern!(py, "_mask"))? => ("is a masked array", "filled"),
             _ => return Ok(()),
         };
-        let message = format!("`{name}` {state}: use `.{cure}()`");
-        Err(PyBufferError::new_err(message))
+        Err(hidden_state(name, state, cure))
+    }
+
+    /// The same for what only a complex array can hide, which the others are spared the time of.
+    pub fn refuse_conjugate(self, name: &str, array: &Bound<PyAny>) -> PyResult<()> {
+        let is_conjugate = || array.call_method0(intern!(array.py(), "is_conj"));
+        match self == Self::Torch && is_conjugate()?.is_truthy()? {
+            true => Err(hidden_state(
+                name,
+                "has its conjugate bit set",
+                "resolve_conj",
+            )),
+            false => Ok(()),
+        }
     }
 
     /// How many elements it adds to the address of an array's storage, even to a null one.
@@ -87,6 +95,10 @@ impl Library {
             _ => Ok(0),
         }
     }
+}
+
+fn hidden_state(name: &str, state: &str, cure: &str) -> PyErr {
+    PyBufferError::new_err(format!("`{name}` {state}: use `.{cure}()`"))
 }
 
 /// Makes autograd refuse a backward pass that needs the values which these tensors had.
