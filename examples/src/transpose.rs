@@ -2,7 +2,7 @@
 
 use tilery_device::prelude::*;
 
-layout! { type Square = (128, 128); }
+type Square = Matrix<128, 128>;
 
 /// Writes the transpose of `src` to `dst`, with a block for each 128×128 tile of `src`.
 #[kernel(threads = 256, arch = sm_80, deny_bank_conflicts)]
@@ -10,7 +10,7 @@ pub fn transpose(
     block: Block,
     src: Global<f16, RowMajor>,
     mut dst: GlobalMut<f16, RowMajor>,
-    #[shared] tile: Shared<f16, Staging<f16, Square, RowMajor, ColumnMajor, 256>>,
+    #[shared] tile: SharedTranspose<f16, 128, 128, 256>,
 ) {
     let [row, column] = block.id();
     let tile = block.copy(src.tile::<Square>([row, column]), tile); // cp.async

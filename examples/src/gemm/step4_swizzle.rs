@@ -6,7 +6,6 @@ use tilery_device::prelude::*;
 type Square = Matrix<128, 128>;
 type Slab = Matrix<128, 64>;
 type Product = TiledMma<Mma<bf16, 16, 8, 16>, Matrix<2, 4>>;
-type Staged = Panels<bf16, Slab, RowMajor>;
 
 /// Multiplies swizzled tiles on tensor cores.
 #[kernel(threads = 256, arch = sm_80, min_blocks = 2, deny_bank_conflicts)]
@@ -15,8 +14,8 @@ pub fn swizzle(
     a: Global<bf16, RowMajor>,
     b: Global<bf16, RowMajor>,
     mut c: GlobalMut<bf16, RowMajor>,
-    #[shared] mut a_tile: Shared<bf16, Staged>,
-    #[shared] mut b_tile: Shared<bf16, Staged>,
+    #[shared] mut a_tile: SharedMatrix<bf16, 128, 64>,
+    #[shared] mut b_tile: SharedMatrix<bf16, 128, 64>,
 ) {
     let ([row, column], [_, steps]) = (block.id(), a.tiles::<Slab>());
     let mut sum = Fragment::<f32, Accumulator<Product, Square>>::zeros();

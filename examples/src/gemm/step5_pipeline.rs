@@ -6,7 +6,7 @@ use tilery_device::prelude::*;
 type Square = Matrix<128, 128>;
 type Slab = Matrix<128, 64>;
 type Product = TiledMma<Mma<bf16, 16, 8, 16>, Matrix<2, 2>>;
-type Staged = Panels<bf16, Slab, RowMajor>;
+type Operand = SharedMatrix<bf16, 128, 64>;
 
 /// Multiplies with `cp.async` running ahead.
 #[kernel(threads = 128, arch = sm_80, deny_bank_conflicts)]
@@ -15,7 +15,7 @@ pub fn pipeline(
     a: Global<bf16, RowMajor>,
     b: Global<bf16, RowMajor>,
     mut c: GlobalMut<bf16, RowMajor>,
-    #[shared] mut stages: Pipeline<(Shared<bf16, Staged>, Shared<bf16, Staged>), 3>,
+    #[shared] mut stages: Pipeline<(Operand, Operand), 3>,
 ) {
     let ([row, column], [_, steps]) = (block.id(), a.tiles::<Slab>());
     let mut sum = Fragment::<f32, Accumulator<Product, Square>>::zeros();

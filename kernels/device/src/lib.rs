@@ -74,7 +74,8 @@ pub use split_k::{Piece, SplitK};
 pub use tensor::place::{self, Place};
 pub use tensor::{
     Along, ColumnMajor, Contiguous, Coordinate, DynamicLayout, Global, GlobalLayout, GlobalMut,
-    Linear, Matrix, Over, Panels, RowMajor, Shared, Staging, Strided, Tile, TileMut, Vector, state,
+    Linear, Matrix, Over, Panels, RowMajor, Shared, SharedMatrix, SharedTranspose, Staging,
+    Strided, Tile, TileMut, Vector, state,
 };
 pub use tilery_layout::{Arch, StaticLayout, layout};
 pub use tilery_macros::{Scalar, family, instantiate, kernel};
@@ -91,8 +92,8 @@ pub mod prelude {
     pub use crate::tma::{TmaBarrier, TmaSource, TmaTarget};
     pub use crate::{
         Arch, Block, ColumnMajor, Contiguous, DynamicLayout, Element, Fragment, Global, GlobalMut,
-        Half, Linear, Matrix, Over, Panels, Place, RowMajor, Scratch, Shared, SplitK, Staging,
-        StaticLayout, Strided, Team, Tile, TileMut, TiledCopy, Vector, bf16, f16, family,
-        instantiate, kernel, layout, state,
+        Half, Linear, Matrix, Over, Panels, Place, RowMajor, Scratch, Shared, SharedMatrix,
+        SharedTranspose, SplitK, Staging, StaticLayout, Strided, Team, Tile, TileMut, TiledCopy,
+        Vector, bf16, f16, family, instantiate, kernel, layout, state,
     };
 }

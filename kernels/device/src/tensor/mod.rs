@@ -1,5 +1,6 @@
 //! Tensors in global and shared memory, and the tiles that copies take.
 
+mod aliases;
 mod along;
 mod extents;
 pub(crate) mod form;
@@ -10,6 +11,7 @@ mod shared;
 mod staging;
 pub(crate) mod tile;
 
+pub use aliases::{SharedMatrix, SharedTranspose};
 pub use along::Along;
 pub use extents::{Matrix, Vector};
 pub use form::{
