@@ -3,9 +3,12 @@
 
 use std::path::Path;
 
-const PAGES: [&str; 10] = [
+const PAGES: [&str; 14] = [
     "README.md",
     "docs/first-kernel.md",
+    "docs/tutorial.md",
+    "docs/tutorial-attention.md",
+    "docs/coming-from-triton.md",
     "docs/copies.md",
     "docs/tensor-cores.md",
     "docs/teams.md",
@@ -14,6 +17,7 @@ const PAGES: [&str; 10] = [
     "docs/narrow.md",
     "docs/rows.md",
     "docs/safety.md",
+    "docs/adding-an-instruction.md",
 ];
 
 fn without_indentation(text: &str) -> String {
@@ -30,7 +34,8 @@ fn every_example_is_quoted_from_tested_code() {
         let mut quotations = 0;
         for pair in pieces.chunks_exact(2) {
             let (language, code) = pair[1].split_once('\n').unwrap();
-            if language == "sh" {
+            // The command's own tests run the transcripts.
+            if matches!(language, "sh" | "console") {
                 continue;
             }
             let credit = pair[0].lines().last().unwrap().strip_prefix("<!-- from ");

@@ -7,10 +7,18 @@ use expect_test::expect_file;
 
 use crate::{outcome, run};
 
+const PAGES: [&str; 5] = [
+    "docs/tutorial.md",
+    "docs/tutorial-attention.md",
+    "docs/layouts.md",
+    "docs/command.md",
+    "docs/pasting.md",
+];
+
 #[test]
 fn the_docs_show_what_the_command_prints() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    for page in ["docs/layouts.md", "docs/command.md", "docs/pasting.md"] {
+    for page in PAGES {
         let (mut fresh, mut in_console) = (String::new(), false);
         for line in fs::read_to_string(root.join(page)).unwrap().lines() {
             let is_output = in_console && !line.starts_with("$ ") && line != "```";
