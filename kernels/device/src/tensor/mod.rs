@@ -7,6 +7,7 @@ pub(crate) mod form;
 pub(crate) mod global;
 mod panels;
 pub mod place;
+mod portions;
 mod shared;
 mod staging;
 pub(crate) mod tile;
