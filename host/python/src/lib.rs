@@ -17,11 +17,13 @@ mod fork;
 mod library;
 mod signals;
 mod stack;
+mod traffic;
 
 pub use array::Array;
 pub use call::Call;
 pub use dtype::Element;
 pub use error::{Error, Result};
+pub use traffic::{LineCounts, Report, report};
 
 /// What the `tilery` wheel needs besides. It is not API.
 #[doc(hidden)]

@@ -158,7 +158,7 @@ impl Stream {
         let outcome = unsafe { launch.run(|| kernel.body()(std::ptr::from_ref(params).cast())) };
         let mut report = self.report.lock().unwrap_or_else(PoisonError::into_inner);
         *report = None;
-        *report = Some(outcome.map_err(Error::Fault)?);
+        crate::reports::collect(report.insert(outcome.map_err(Error::Fault)?));
         Ok(())
     }
 

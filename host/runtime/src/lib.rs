@@ -27,6 +27,7 @@ mod ordering;
 pub mod planned;
 mod preflight;
 mod raw;
+mod reports;
 mod stream;
 mod tensor_arg;
 mod tensor_map;

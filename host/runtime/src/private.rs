@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 pub use crate::arg::Binder;
 pub use crate::preflight::check_views;
+pub use crate::reports::with_reports;
 pub use tilery_emulator::__private::{PerProcess, install_handlers, interruptible};
 pub use tilery_relayout::Mode;
 

@@ -17,6 +17,8 @@ mod _tilery {
         moving::{concat, copy, gather, scatter_assign, slice_assign},
         products::{axpy, dot, gemm, gemv, ger, scal, strassen},
     };
+    #[pymodule_export]
+    use tilery_python::{LineCounts, Report, report};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals, reason = "it is Python's name")]

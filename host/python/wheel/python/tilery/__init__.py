@@ -2,11 +2,15 @@
 
 Each operation writes its last array in place, on that array's device and the current stream.
 Arrays on the CPU run on an emulator, which is for tests and is slow.
+
+Import `tilery.torch` for autograd and `torch.compile`.
 """
 
 from ._tilery import (
     Indices,
     Layout,
+    LineCounts,
+    Report,
     __version__,
     axpy,
     concat,
@@ -16,6 +20,7 @@ from ._tilery import (
     gemm,
     gemv,
     ger,
+    report,
     scal,
     scatter_assign,
     slice_assign,
@@ -25,6 +30,8 @@ from ._tilery import (
 __all__ = [
     "Indices",
     "Layout",
+    "LineCounts",
+    "Report",
     "__version__",
     "axpy",
     "concat",
@@ -34,6 +41,7 @@ __all__ = [
     "gemm",
     "gemv",
     "ger",
+    "report",
     "scal",
     "scatter_assign",
     "slice_assign",

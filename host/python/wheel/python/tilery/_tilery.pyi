@@ -6,6 +6,8 @@ from typing import Any, Protocol, SupportsIndex, TypeAlias, final
 __all__ = [
     "Indices",
     "Layout",
+    "LineCounts",
+    "Report",
     "__version__",
     "axpy",
     "concat",
@@ -15,6 +17,7 @@ __all__ = [
     "gemm",
     "gemv",
     "ger",
+    "report",
     "scal",
     "scatter_assign",
     "slice_assign",
@@ -45,6 +48,31 @@ def ger(x: _Array, y: _Array, a: _Array, *, alpha: float = 1.0) -> None: ...
 def dot(x: _Array, y: _Array, out: _Array) -> None: ...
 def axpy(x: _Array, y: _Array, *, alpha: float = 1.0) -> None: ...
 def scal(x: _Array, *, alpha: float) -> None: ...
+def report(function: typing.Callable[..., object], /, *args: Any, **kwargs: Any) -> Report: ...
+
+@final
+class Report:
+    @property
+    def launches(self) -> int: ...
+    @property
+    def lines(self) -> list[LineCounts]: ...
+    @property
+    def bank_conflicts(self) -> int: ...
+
+@final
+class LineCounts:
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
+    @property
+    def wavefronts(self) -> int: ...
+    @property
+    def bank_conflicts(self) -> int: ...
+    @property
+    def sectors(self) -> int: ...
+    @property
+    def ideal_sectors(self) -> int: ...
 
 @final
 class Indices:
