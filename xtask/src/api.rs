@@ -103,13 +103,24 @@ fn compare_command_line(update: bool) -> Command {
     test
 }
 
-/// The wheel's type stubs, which its tests hold to the module, without their docstrings.
+/// The wheel's type stubs, which its tests hold to the module, without their docstrings, and then the
+/// functions of `tilery.torch`.
 fn list_python() -> Result<String> {
     let file = root().join("host/python/wheel/python/tilery/_tilery.pyi");
     let stubs = fs::read_to_string(&file).with_context(|| file.display().to_string())?;
     let code = String::from_iter(stubs.split(r#"""""#).step_by(2));
     let lines = code.lines().filter(|line| !line.trim().is_empty());
-    Ok(lines.map(|line| format!("{line}\n")).collect())
+    let operators = root().join("host/python/wheel/python/tilery/torch.py");
+    let operators =
+        fs::read_to_string(&operators).with_context(|| operators.display().to_string())?;
+    let public = operators
+        .lines()
+        .filter(|line| line.starts_with("def ") && !line.starts_with("def _"));
+    let public = public.map(|line| line.replacen("def ", "def torch.", 1) + " ...\n");
+    Ok(lines
+        .map(|line| format!("{line}\n"))
+        .chain(public)
+        .collect())
 }
 
 fn list(workspace: &Workspace, package: &Package) -> Result<String> {

@@ -42,7 +42,7 @@ impl<'py> Call<'py> {
     ///
     /// # Errors
     /// `TypeError` if it is no array, `ValueError` if it is not on the device of those before it,
-    /// and `BufferError` if DLPack cannot describe it, as when a tensor requires grad.
+    /// and `BufferError` if DLPack cannot describe it, as when a tensor requires grad while autograd is on.
     pub fn input(&mut self, name: &str, array: &Bound<'py, PyAny>) -> Result<Array> {
         self.take(name, array, Mutability::ReadOnly)
     }

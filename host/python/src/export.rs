@@ -37,9 +37,12 @@ impl Export {
                 object.get_type().name()?
             )));
         }
+        let mut detached = None;
         if let Some(library) = library {
+            detached = library.detached(name, object)?;
             library.refuse_hidden_state(name, object)?;
         }
+        let object = detached.as_ref().unwrap_or(object);
         let (tensor, stream) = exchange(object, library).map_err(|error| blame(py, name, error))?;
         let read_only = match &tensor {
             // The first form of DLPack has no flags. These libraries use it only if writing is fine.

@@ -90,13 +90,32 @@ impl Library {
         }
     }
 
+    /// A tensor that requires grad, detached. That is refused unless autograd is off, as it is within a
+    /// custom operator, since the gradient would be lost.
+    pub fn detached<'py>(
+        self,
+        name: &str,
+        array: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        static IS_GRAD_ENABLED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = array.py();
+        if self != Self::Torch || !array.getattr(intern!(py, "requires_grad"))?.is_truthy()? {
+            return Ok(None);
+        }
+        let is_enabled = IS_GRAD_ENABLED.import(py, "torch", "is_grad_enabled")?;
+        if is_enabled.call0()?.is_truthy()? {
+            return Err(PyBufferError::new_err(format!(
+                "`{name}` requires grad, which this call does not record: use `.detach()`, \
+                 `torch.no_grad()`, or an operator that has a backward"
+            )));
+        }
+        array.call_method0(intern!(py, "detach")).map(Some)
+    }
+
     /// Refuses an array that would be exported as a plain one, and is not.
     pub fn refuse_hidden_state(self, name: &str, array: &Bound<PyAny>) -> PyResult<()> {
         let py = array.py();
         let (state, cure) = match self {
-            Self::Torch if array.getattr(intern!(py, "requires_grad"))?.is_truthy()? => {
-                ("requires grad, which Tilery does not record", "detach")
-            }
             Self::Torch if array.call_method0(intern!(py, "is_neg"))?.is_truthy()? => {
                 ("has its negative bit set", "resolve_neg")
             }

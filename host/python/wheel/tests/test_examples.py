@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[4]
-PAGES = ["docs/python.md", "host/python/wheel/README.md"]
+PAGES = ["docs/python.md", "docs/pytorch.md", "host/python/wheel/README.md"]
 BLOCKS = {
     f"{page}-{number}": code
     for page in PAGES
@@ -22,6 +22,8 @@ BLOCKS = {
 def test_manual(request, block):
     if "cuda" in BLOCKS[block]:
         request.getfixturevalue("cuda")
+    if "import torch" in BLOCKS[block]:
+        request.getfixturevalue("torch")
     exec(BLOCKS[block], {})
 
 
@@ -38,3 +40,11 @@ def test_the_manual_quotes_the_template():
     page = (ROOT / PAGES[0]).read_text("utf-8")
     [(file, code)] = re.findall(r"<!-- from (\S+) -->\n```rust\n(.*?)```", page, re.DOTALL)
     assert code in (ROOT / file).read_text("utf-8")
+
+
+def test_the_page_on_pytorch_quotes_tested_code():
+    page = (ROOT / "docs/pytorch.md").read_text("utf-8")
+    quotations = re.findall(r"<!-- from (\S+) -->\n```py\n(.*?)```", page, re.DOTALL)
+    assert len(quotations) == page.count("```py\n") > 0
+    for file, code in quotations:
+        assert code in (ROOT / file).read_text("utf-8")

@@ -34,6 +34,7 @@ const PYTHON: Template = template!("python":
     "python/{{module}}/__init__.py",
     "python/{{module}}/_native.pyi",
     "python/{{module}}/py.typed",
+    "python/{{module}}/torch.py",
     "tests/test_kernels.py.in",
 );
 

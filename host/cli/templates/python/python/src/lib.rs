@@ -25,4 +25,6 @@ fn scale_add(a: f32, x: &Bound<PyAny>, y: &Bound<PyAny>, out: &Bound<PyAny>) -> 
 mod _native {
     #[pymodule_export]
     use super::scale_add;
+    #[pymodule_export]
+    use tilery_python::{LineCounts, Report, report};
 }

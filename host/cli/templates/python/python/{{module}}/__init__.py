@@ -1,5 +1,5 @@
 """GPU kernels for PyTorch, CuPy, JAX and NumPy arrays."""
 
-from ._native import scale_add
+from ._native import report, scale_add
 
-__all__ = ["scale_add"]
+__all__ = ["report", "scale_add"]
