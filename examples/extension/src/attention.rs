@@ -1,6 +1,6 @@
 //! Attention, its gradients, and decoding from a paged cache.
 
-use crate::Object;
+use crate::{Object, optional, optional_view};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use tilery::{Stream, bf16, f16};
@@ -80,9 +80,7 @@ pub fn attention<'py>(
         call.input("v", v)?,
     );
     let (out, starts) = (call.output("out", out)?, Starts::take(&mut call, packed)?);
-    let log_sums = log_sums
-        .map(|given| call.output("log_sums", given))
-        .transpose()?;
+    let log_sums = optional(log_sums, |array| call.output("log_sums", array))?;
     call.run(|stream| {
         let packed = starts.view(stream)?;
         let attention = Attention {
@@ -92,10 +90,7 @@ pub fn attention<'py>(
             portable,
             deterministic: false,
         };
-        let log_sums = log_sums
-            .as_ref()
-            .map(|given| given.view(stream))
-            .transpose()?;
+        let log_sums = optional_view(&log_sums, stream)?;
         with_element!(q, T => {
             let inputs = [q.view::<T>(stream)?, k.view(stream)?, v.view(stream)?];
             attention.forward(stream, inputs, out.view(stream)?, log_sums)

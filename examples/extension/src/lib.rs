@@ -7,13 +7,25 @@ mod rows;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use std::sync::LazyLock;
-use tilery::Tuner;
+use tilery::{Stream, Tuner, View};
 use tilery_examples::softmax::for_columns;
-use tilery_python::{Call, Result};
+use tilery_python::{Array, Call, Element, Result};
 
 type Object<'py> = Bound<'py, PyAny>;
 
 static TUNER: LazyLock<Tuner> = LazyLock::new(Tuner::new);
+
+/// Takes an argument that may be `None`.
+fn optional<T>(given: Option<T>, take: impl FnOnce(T) -> Result<Array>) -> Result<Option<Array>> {
+    given.map(take).transpose()
+}
+
+fn optional_view<'a, T: Element>(
+    array: &'a Option<Array>,
+    stream: &'a Stream,
+) -> Result<Option<View<'a, T>>> {
+    array.as_ref().map(|array| array.view(stream)).transpose()
+}
 
 /// A launch checks each array alone, so comparing their shapes is up to us.
 fn wrong_shapes(wanted: &str, found: &[&[usize]]) -> Result<()> {
@@ -71,8 +83,10 @@ mod _fused {
     #[pymodule_export]
     use super::rows::{
         cross_entropy, histogram, prefix_sums, rms_norm, rms_norm_backward, rotary, row_softmax,
-        stencil, top_k,
+        stencil, swiglu, swiglu_backward, top_k,
     };
     #[pymodule_export]
     use super::{linear_gelu, softmax};
+    #[pymodule_export]
+    use tilery_python::{LineCounts, Report, report};
 }

@@ -1,9 +1,9 @@
 //! The kernels that memory bounds.
 
-use crate::Object;
+use crate::{Object, optional, optional_view};
 use pyo3::prelude::*;
 use tilery_python::{Call, Result};
-use tilery_rows::host::{self, RmsNorm};
+use tilery_rows::host::{self, Gradient, Normed, RmsNorm};
 
 /// Writes the softmax of each row to `out`, in bfloat16. A row has at most 262144 elements.
 #[pyfunction]
@@ -14,17 +14,18 @@ pub fn row_softmax(x: &Object, out: &Object) -> Result<()> {
 }
 
 /// Writes the float32 loss of each row of the bfloat16 `logits`, and perhaps the gradient of
-/// `scale * losses.sum()`.
+/// `scale * (d_losses * losses).sum()`, where `d_losses` is float32, or else all ones.
 ///
 /// `targets` is int64. A row whose target is not a column, such as -100, gets zeros.
 #[pyfunction]
-#[pyo3(signature = (logits, targets, losses, gradient = None, *, scale = 1.0))]
+#[pyo3(signature = (logits, targets, losses, gradient = None, *, scale = 1.0, d_losses = None))]
 pub fn cross_entropy(
     logits: &Object,
     targets: &Object,
     losses: &Object,
     gradient: Option<&Object>,
     scale: f32,
+    d_losses: Option<&Object>,
 ) -> Result<()> {
     let mut call = Call::new(losses.py());
     let (logits, targets) = (
@@ -32,55 +33,57 @@ pub fn cross_entropy(
         call.input("targets", targets)?,
     );
     let losses = call.output("losses", losses)?;
-    let gradient = gradient
-        .map(|array| call.output("gradient", array))
-        .transpose()?;
+    let gradient = optional(gradient, |array| call.output("gradient", array))?;
+    let d_losses = optional(d_losses, |array| call.input("d_losses", array))?;
     call.run(|stream| {
         let inputs = (logits.view(stream)?, targets.view(stream)?);
-        let gradient = gradient
-            .as_ref()
-            .map(|array| array.view(stream))
-            .transpose()?;
+        let d_losses = optional_view(&d_losses, stream)?;
+        let gradient = optional_view(&gradient, stream)?.map(|d_logits| Gradient {
+            d_logits,
+            scale,
+            d_losses,
+        });
         Ok(host::cross_entropy(
             stream,
             inputs,
             losses.view(stream)?,
-            (gradient, scale),
+            gradient,
         )?)
     })
 }
 
-/// Writes the RMSNorm of `x + residual` as `out * scales[:, None]`, and that sum to `sums`.
+/// Writes the RMSNorm of `x + residual` to `out`, and that sum to `sums`.
 ///
-/// `out` is float8_e4m3fn, `scales` is float32, and the others are bfloat16. A row has a multiple of 8
-/// elements, and at most 16384.
+/// All are bfloat16, unless there are float32 `scales`. Then `out` is float8_e4m3fn, and the norm is
+/// `out * scales[:, None]`. A row has a multiple of 8 elements, and at most 16384.
 #[pyfunction]
-#[pyo3(signature = (x, weight, out, scales, *, residual = None, sums = None, epsilon = 1e-6))]
+#[pyo3(signature = (x, weight, out, scales = None, *, residual = None, sums = None, epsilon = 1e-6))]
 pub fn rms_norm(
     x: &Object,
     weight: &Object,
     out: &Object,
-    scales: &Object,
+    scales: Option<&Object>,
     residual: Option<&Object>,
     sums: Option<&Object>,
     epsilon: f32,
 ) -> Result<()> {
     let mut call = Call::new(out.py());
     let (x, weight) = (call.input("x", x)?, call.input("weight", weight)?);
-    let (out, scales) = (call.output("out", out)?, call.output("scales", scales)?);
-    let residual = residual
-        .map(|array| call.input("residual", array))
-        .transpose()?;
-    let sums = sums.map(|array| call.output("sums", array)).transpose()?;
+    let out = call.output("out", out)?;
+    let scales = optional(scales, |array| call.output("scales", array))?;
+    let residual = optional(residual, |array| call.input("residual", array))?;
+    let sums = optional(sums, |array| call.output("sums", array))?;
     call.run(|stream| {
-        let [residual, sums] = [&residual, &sums]
-            .map(|array| array.as_ref().map(|array| array.view(stream)).transpose());
         let norm = RmsNorm {
             weight: weight.view(stream)?,
             epsilon,
         };
-        let outputs = (sums?, out.view(stream)?, scales.view(stream)?);
-        Ok(norm.forward(stream, (x.view(stream)?, residual?), outputs)?)
+        let out = match optional_view(&scales, stream)? {
+            Some(scales) => Normed::Scaled(out.view(stream)?, scales),
+            None => Normed::Plain(out.view(stream)?),
+        };
+        let inputs = (x.view(stream)?, optional_view(&residual, stream)?);
+        Ok(norm.forward(stream, inputs, (optional_view(&sums, stream)?, out))?)
     })
 }
 
@@ -100,19 +103,14 @@ pub fn rms_norm_backward(
     let mut call = Call::new(d_x.py());
     let (sums, weight) = (call.input("sums", sums)?, call.input("weight", weight)?);
     let d_out = call.input("d_out", d_out)?;
-    let d_sums = d_sums
-        .map(|array| call.input("d_sums", array))
-        .transpose()?;
+    let d_sums = optional(d_sums, |array| call.input("d_sums", array))?;
     let (d_x, d_weight) = (call.output("d_x", d_x)?, call.output("d_weight", d_weight)?);
     call.run(|stream| {
         let norm = RmsNorm {
             weight: weight.view(stream)?,
             epsilon,
         };
-        let d_sums = d_sums
-            .as_ref()
-            .map(|array| array.view(stream))
-            .transpose()?;
+        let d_sums = optional_view(&d_sums, stream)?;
         let outputs = (d_x.view(stream)?, d_weight.view(stream)?);
         Ok(norm.backward(
             stream,
@@ -148,6 +146,38 @@ pub fn rotary(
             interleaved,
             out.view(stream)?,
         )?)
+    })
+}
+
+/// Writes `silu(gate) * up`, for bfloat16 matrices whose rows start at multiples of 16 bytes.
+#[pyfunction]
+pub fn swiglu(gate: &Object, up: &Object, out: &Object) -> Result<()> {
+    let mut call = Call::new(out.py());
+    let (gate, up) = (call.input("gate", gate)?, call.input("up", up)?);
+    let out = call.output("out", out)?;
+    call.run(|stream| {
+        let inputs = [gate.view(stream)?, up.view(stream)?];
+        Ok(host::swiglu(stream, inputs, out.view(stream)?)?)
+    })
+}
+
+/// From the gradient of `swiglu`'s result, writes those of `gate` and `up`.
+#[pyfunction]
+pub fn swiglu_backward(
+    gate: &Object,
+    up: &Object,
+    d_out: &Object,
+    d_gate: &Object,
+    d_up: &Object,
+) -> Result<()> {
+    let mut call = Call::new(d_gate.py());
+    let (gate, up) = (call.input("gate", gate)?, call.input("up", up)?);
+    let d_out = call.input("d_out", d_out)?;
+    let (d_gate, d_up) = (call.output("d_gate", d_gate)?, call.output("d_up", d_up)?);
+    call.run(|stream| {
+        let inputs = [gate.view(stream)?, up.view(stream)?, d_out.view(stream)?];
+        let outputs = [d_gate.view(stream)?, d_up.view(stream)?];
+        Ok(host::swiglu_backward(stream, inputs, outputs)?)
     })
 }
 

@@ -1,121 +1,69 @@
-//! The cross-entropy of `bf16` logits and its gradient, or with no targets their softmax.
+//! The cross-entropy of `bf16` logits, and its gradient.
 //!
-//! Each row is read once. The blocks of a cluster share it, and the next rows are on their way meanwhile.
+//! The gradient is the softmax, less 1 at the target. So [`long_softmax`](crate::long_softmax) does nearly
+//! all the work, between two small kernels that handle one element of each row.
 
-use crate::softmax::{weigh, weight};
-use tilery_device::Pair;
+use crate::softmax::weight;
 use tilery_device::prelude::*;
-use tilery_device::team::ClusterScratch;
 
-type Stage<const COLUMNS: usize> = (Shared<bf16, Matrix<1, COLUMNS>>, Shared<i64, Vector<1>>);
+/// The rows of a block.
+pub const ROWS: usize = 128;
+type Column = Matrix<ROWS, 1>;
 
-/// A cluster takes `rows` rows, and each of its blocks `columns` of them. A row whose target is no column,
-/// such as −100, gets zeros. `out` gets the gradient of the losses' sum times `scale`, and may be empty.
-#[kernel(
-    threads = THREADS, cluster = CLUSTER, min_blocks = 1024 / THREADS,
-    arch = if CLUSTER > 1 { Arch::Sm90 } else { Arch::Sm80 }
-)]
-pub fn cross_entropy<
-    const COLUMNS: usize,
-    const THREADS: usize,
-    const CLUSTER: usize,
-    const ALIGN: usize,
->(
+/// Writes each row's factor in the gradient: `scale` times its `d_losses`, or 1 if those are empty. A row
+/// whose target is not one of the `columns`, such as −100, gets 0.
+#[kernel(threads = ROWS, dependent_launch)]
+pub fn scale_rows(
     block: Block,
-    logits: Global<bf16, RowMajor, ALIGN>,
     targets: Global<i64, Linear, 1>,
-    sizes: [u32; 2],
+    columns: u64,
     scale: f32,
-    mut losses: GlobalMut<f32, Linear, 1>,
-    out: GlobalMut<bf16, RowMajor, ALIGN>,
-    #[shared] mut ring: Pipeline<Stage<COLUMNS>, 3>,
-    #[shared] mut scratch: Scratch,
-    #[shared] mut cluster: ClusterScratch<Pair<f32>>,
+    d_losses: Global<f32, Strided<1>>,
+    mut scales: GlobalMut<f32, Linear, 1>,
 ) {
-    let ([band, part], [rows, columns], [height, width]) =
-        (block.cluster_id(), sizes, logits.shape());
-    let own =
-        |width: u64| width.min((part * columns).into())..width.min(((part + 1) * columns).into());
-    let (x, mut out) = (
-        logits.slice::<1>(own(width)),
-        out.slice::<1>(own(out.shape()[1])),
-    );
-    let (mut row, length, is_softmax) = (band * rows, x.shape()[1] as u32, targets.shape() == [0]);
-    let stage = move |step| {
-        (
-            x.tile::<Matrix<1, COLUMNS>>([row + step, 0]),
-            targets.tile::<Vector<1>>([row + step]),
-        )
-    };
-    ring.for_each(
-        &block,
-        rows.min(height as u32 - row),
-        stage,
-        |(tile, target)| {
-            let x: Fragment<bf16, Coalesced<bf16, Matrix<1, COLUMNS>, RowMajor, THREADS, ALIGN>> =
-                block.load(tile);
-            let x =
-                x.convert().map_indexed(
-                    &block,
-                    move |[_, at], x| if at < length { x } else { f32::NEG_INFINITY },
-                );
-            let (weights, [most, sum]) = weigh(&block, &x, &mut scratch);
-            let whole = cluster.reduce(
-                &block,
-                &most.zip(&sum, |most, sum| Pair([most, sum])),
-                merge,
-            );
-
-            let target: Fragment<i64, _> = block.load(target);
-            let kept = target.map(move |at| if (at as u64) < width { scale } else { 0.0 });
-            let hot = target.map(move |at| match (at as u64) < width && !is_softmax {
-                true => (at as u32).wrapping_sub(part * columns),
-                false => u32::MAX,
-            });
-            let logit = block
-                .gather(tile.along::<1>(), &hot, bf16::ZERO)
-                .convert::<f32>();
-            let loss = whole.zip3(&logit, &hot, move |Pair([most, sum]), logit, hot| {
-                if hot < length {
-                    most - logit + sum.ln()
-                } else {
-                    0.0
-                }
-            });
-            // The block that has the target writes the loss, or else the first.
-            let place = hot.zip(&target, move |hot, at| {
-                if hot < length || part == 0 && at as u64 >= width {
-                    0
-                } else {
-                    -1
-                }
-            });
-            block.scatter(&loss, losses.tile::<Vector<1>>([row]).along::<0>(), &place);
-
-            let factor = whole.zip3(&most, &kept, |Pair([most, sum]), own, scale| {
-                scale * weight(own, most) / sum
-            });
-            let ones = hot.broadcast().map_indexed(
-                &block,
-                move |[_, at], hot| if at == hot { -scale } else { 0.0 },
-            );
-            let result = weights.zip3(&factor.broadcast(), &ones, Float::mul_add);
-            block.copy(&result.convert(), out.tile::<Matrix<1, COLUMNS>>([row, 0]));
-            row += 1;
-        },
-    );
+    let targets = block.load_coalesced(targets.tile::<Vector<ROWS>>(block.id()));
+    let d_losses = block.load_or(d_losses.tile::<Vector<ROWS>>(block.id()), 1.0);
+    let kept = targets.zip(&d_losses, move |target, d_loss: f32| {
+        if (target as u64) < columns {
+            scale * d_loss
+        } else {
+            0.0
+        }
+    });
+    block.copy(&kept, scales.tile::<Vector<ROWS>>(block.id()));
 }
 
-/// Joins the greatest elements and the sums of two parts of a row.
-fn merge(Pair([a, sum_a]): Pair<f32>, Pair([b, sum_b]): Pair<f32>) -> Pair<f32> {
-    let most = a.max(b);
-    Pair([most, sum_a * weight(a, most) + sum_b * weight(b, most)])
-}
+/// From the `totals` of each row's softmax, writes its loss, and the `gradient` at its target.
+#[kernel(threads = ROWS, arch = sm_80, dependent_launch)]
+pub fn finish_rows(
+    block: Block,
+    logits: Global<bf16, RowMajor, 1>,
+    targets: Global<i64, Linear, 1>,
+    totals: Global<f32, RowMajor, 1>,
+    scales: Global<f32, Linear, 1>,
+    mut losses: GlobalMut<f32, Linear, 1>,
+    mut gradient: GlobalMut<bf16, RowMajor, 1>,
+) {
+    let ([band], [_, columns]) = (block.id(), logits.shape());
+    let most = block.load_coalesced(totals.tile::<Column>([band, 0]));
+    let sum = block.load(totals.tile::<Column>([band, 1]));
+    let scale = block.load(scales.tile::<Vector<ROWS>>([band]));
+    let target: Fragment<i64, _> = block.load(targets.tile::<Vector<ROWS>>([band]));
+    let logit = block.gather(logits.along::<1, Column>([band, 0]), &target, bf16::ZERO);
+    let below = logit.convert::<f32>() - most;
 
-family! {
-    /// From narrow to wide, and first those for aligned rows.
-    pub cross_entropies = cross_entropy<COLUMNS, { COLUMNS / 32 }, CLUSTER, ALIGN> for (COLUMNS, CLUSTER, ALIGN) in [
-        (8192, 1, 16), (8192, 2, 16), (8192, 4, 16), (8192, 8, 16), (16384, 8, 16), (32768, 8, 16),
-        (8192, 1, 1), (8192, 8, 1), (32768, 8, 1),
-    ];
+    let loss =
+        (sum.map(f32::ln) - below).zip(
+            &target,
+            move |loss, target| {
+                if (target as u64) < columns { loss } else { 0.0 }
+            },
+        );
+    block.copy(&loss, losses.tile::<Vector<ROWS>>([band]));
+    let at_target = (below.map(|below| weight(below, 0.0)) / sum - 1.0) * scale;
+    block.scatter(
+        &at_target.convert(),
+        gradient.along::<1, Column>([band, 0]),
+        &target,
+    );
 }

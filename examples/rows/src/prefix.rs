@@ -30,11 +30,12 @@ family! {
         (ROWS, COLUMNS, ALIGN) in [(16, 128, 16), (4, 512, 16), (1, 2048, 16), (8, 128, 1), (1, 2048, 1)];
 }
 
-/// The elements that a block of [`prefix_whole`] takes at a time.
-pub const PIECE: usize = 8192;
+/// The elements that a block of [`prefix_whole`] takes at a time. The carry crosses only so many pieces in
+/// a trip to memory, so they are as large as the registers allow.
+pub const PIECE: usize = 16384;
 
 /// `carry` has a zero for each piece. The grid has any length.
-#[kernel(threads = 256, min_blocks = 3)]
+#[kernel(threads = 256, min_blocks = 2)]
 pub fn prefix_whole(
     block: Block,
     x: Global<f32, Linear>,

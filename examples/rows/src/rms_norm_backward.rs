@@ -1,60 +1,74 @@
 //! The gradients of [`rms_norm`](crate::rms_norm), which take its rounding for exact.
 
-use crate::rms_norm::inverse_rms;
-use core::ops::Add;
+use tilery_device::Pair;
 use tilery_device::prelude::*;
 
-/// `d_out` is the gradient of `out * scales`, and `d_sums`, which may be empty, that of `sums`. `d_x` is
-/// the residual's too. The weight's is added to `d_weight`, once by each block, so the grid is short.
+type Row<const COLUMNS: usize> = Shared<bf16, Vector<COLUMNS>>;
+
+/// `d_out` is the gradient of the norm, and `d_sums`, which may be empty, that of `sums`. `d_x` is the
+/// residual's too. The weight's is added to `d_weight`, once by each block, so the grid is short.
 #[kernel(threads = THREADS, arch = sm_80, min_blocks = 512_usize.div_ceil(THREADS))]
-pub fn rms_norm_backward<const ROWS: usize, const COLUMNS: usize, const THREADS: usize>(
+pub fn rms_norm_backward<const COLUMNS: usize, const THREADS: usize, const STAGES: usize>(
     block: Block,
     sums: Global<bf16, RowMajor>,
     weight: Global<bf16, Linear>,
     epsilon: f32,
     d_out: Global<bf16, RowMajor>,
     d_sums: Global<bf16, RowMajor>,
-    mut d_x: GlobalMut<bf16, RowMajor>,
-    mut d_weight: GlobalMut<f32, Linear>,
+    d_x: GlobalMut<bf16, RowMajor>,
+    mut d_weight: GlobalMut<f32, Linear, 1>,
+    #[shared] mut ring: Pipeline<(Row<COLUMNS>, (Row<COLUMNS>, Row<COLUMNS>)), STAGES>,
     #[shared] mut scratch: Scratch,
 ) {
-    let ([bands, _], width) = (
-        sums.tiles::<Matrix<ROWS, COLUMNS>>(),
-        sums.shape()[1] as f32,
+    let ([own], [blocks], width) = (block.id(), block.grid(), sums.shape()[1] as f32);
+    let inputs = [sums, d_out, d_sums].map(|rows| rows.portion::<0>(own, blocks));
+    let (d_x, [rows, _]) = (
+        d_x.portion::<0>(own, blocks),
+        inputs[0].tiles::<Vector<1>>(),
     );
-    let weight: Fragment<
-        bf16,
-        Reduced<Coalesced<bf16, Matrix<ROWS, COLUMNS>, RowMajor, THREADS>, 0>,
-    > = block.load(weight.tile::<Vector<COLUMNS>>([0]).transpose());
-    let mut totals = Fragment::<f32, _>::zeros();
-    for [band, _] in block.schedule([bands, 1], 1) {
-        let x = block.load(sums.tile::<Matrix<ROWS, COLUMNS>>([band, 0]));
-        let d_out = block.load(d_out.tile::<Matrix<ROWS, COLUMNS>>([band, 0]));
-        let d_sums = block.load(d_sums.tile::<Matrix<ROWS, COLUMNS>>([band, 0]));
-        let norm = inverse_rms(&block, &x.convert(), [width, epsilon], &mut scratch);
-        let normed = x.convert() * norm.broadcast();
-        let d_normed = d_out.convert::<f32>() * weight.convert().broadcast();
-        totals = normed.zip3(&d_out.convert(), &totals, Float::mul_add);
-
-        let along = (normed * d_normed)
+    let stage = |row| {
+        let [x, d_out, d_sums] = inputs.map(|rows| rows.row(row).tile::<Vector<COLUMNS>>([0]));
+        (x, (d_out, d_sums))
+    };
+    let weight = block.load_coalesced(weight.tile::<Vector<COLUMNS>>([0]));
+    let (mut totals, mut row) = (Fragment::<f32, _>::zeros(), 0);
+    ring.for_each(&block, rows, stage, |(x, (d_out, d_sums))| {
+        let read = |row| block.load::<bf16, _, _>(row).convert::<f32>();
+        let terms = read(x).zip(&(read(d_out) * weight.convert()), |x, d| {
+            Pair([x * x, x * d])
+        });
+        let both = terms
             .across_warps(&mut scratch)
-            .reduce::<1>(&block, f32::add);
-        let across = normed.zip3(&(-along / width).broadcast(), &d_normed, Float::mul_add);
-        let result = across.zip3(&norm.broadcast(), &d_sums.convert(), Float::mul_add);
-        block.copy(
-            &result.convert(),
-            d_x.tile::<Matrix<ROWS, COLUMNS>>([band, 0]),
+            .reduce::<0>(&block, add_pairs);
+        let norm = both.map(move |both| fast::rsqrt(both.0[0] / width + epsilon));
+        let along = both.zip(&norm, move |both, norm| -both.0[1] / width * norm * norm);
+        // Reading them again is cheaper than the registers that would keep them.
+        let (x, d_out) = (read(x), read(d_out));
+        totals = (x * norm.broadcast()).zip3(&d_out, &totals, Float::mul_add);
+
+        let across = x.zip3(
+            &along.broadcast(),
+            &(d_out * weight.convert()),
+            Float::mul_add,
         );
-    }
-    let totals = totals.reduce::<0>(&block, f32::add).transpose();
+        let result = across.zip3(&norm.broadcast(), &read(d_sums), Float::mul_add);
+        block.copy(&result.convert(), d_x.row(row).tile::<Vector<COLUMNS>>([0]));
+        row += 1;
+    });
+    // By way of shared memory, a warp's atomics go to neighbouring elements.
+    let totals = block.sync(block.copy(&totals, ring.reuse::<f32, Vector<COLUMNS>>()));
     block.copy(
-        &totals,
+        totals.view(),
         d_weight.tile::<Vector<COLUMNS>>([0]).by(atomic::Add),
     );
 }
 
+fn add_pairs(Pair(a): Pair<f32>, Pair(b): Pair<f32>) -> Pair<f32> {
+    Pair([a[0] + b[0], a[1] + b[1]])
+}
+
 family! {
     /// From narrow to wide.
-    pub rms_norm_backwards = rms_norm_backward<ROWS, COLUMNS, THREADS> for
-        (ROWS, COLUMNS, THREADS) in [(2, 1024, 128), (1, 2048, 128), (1, 4096, 256), (1, 8192, 512), (1, 16384, 1024)];
+    pub rms_norm_backwards = rms_norm_backward<COLUMNS, THREADS, STAGES> for
+        (COLUMNS, THREADS, STAGES) in [(768, 32, 3), (1024, 64, 4), (1536, 64, 3), (2048, 128, 4), (3072, 128, 3), (4096, 256, 4), (6144, 256, 3), (8192, 512, 4), (12288, 512, 3), (16384, 512, 2)];
 }

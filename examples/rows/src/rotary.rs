@@ -3,14 +3,10 @@
 use tilery_device::distribution::Pairs;
 use tilery_device::prelude::*;
 
-/// The tokens of a block, and the pairs.
-pub const TILE: [usize; 2] = [16, 64];
-
 /// `[batch, token, head, dim]`, in tiles of tokens by dim.
 type Heads = Over<Contiguous<4, 3>, 1, 3>;
-type Angles = Matrix<{ TILE[0] }, { TILE[1] }>;
-type Both = Matrix<{ TILE[0] }, { 2 * TILE[1] }>;
-type Dealt<S> = Coalesced<bf16, S, RowMajor, 128>;
+type Dealt<const TOKENS: usize, const WIDTH: usize> =
+    Coalesced<bf16, Matrix<TOKENS, WIDTH>, RowMajor, 128>;
 
 #[inline(always)]
 fn turned<D: Distribution>(
@@ -25,46 +21,61 @@ fn turned<D: Distribution>(
 }
 
 /// A pair is two neighbours if they are `INTERLEAVED`, and else one element from each half of the head.
-/// `cos` and `sin` are `[token, pair]`. The grid is tiles of those, by the batch.
-#[kernel(threads = 128, arch = sm_80)]
-pub fn rotary<const INTERLEAVED: bool>(
+/// `cos` and `sin` are `[token, pair]`. A block takes `TOKENS` tokens and a portion of their heads. The grid is
+/// the tiles of tokens times the `portions`, by the tiles of `PAIRS`, by the batch.
+#[kernel(threads = 128, arch = sm_80, min_blocks = 9)]
+pub fn rotary<
+    const INTERLEAVED: bool,
+    const TOKENS: usize,
+    const PAIRS: usize,
+    const DIM: usize,
+>(
     block: Block,
     x: Global<bf16, Heads>,
     cos: Global<f32, RowMajor>,
     sin: Global<f32, RowMajor>,
-    mut out: GlobalMut<bf16, Heads>,
+    portions: u32,
+    out: GlobalMut<bf16, Heads>,
 ) {
-    let ([tokens, pairs, batch], [_, _, heads, _]) = (block.id(), x.tiles::<Both>());
-    let angles = [cos, sin].map(|angles| angles.tile::<Angles>([tokens, pairs]));
-    let places = (0..heads).map(|head| [batch, tokens, head, pairs]);
+    let [number, pairs, batch] = block.id();
+    let (tokens, own) = (number / portions, number % portions);
+    let (x, mut out) = (
+        x.portion::<2>(own, portions),
+        out.portion::<2>(own, portions),
+    );
+    let [cos_tile, sin_tile] =
+        [cos, sin].map(|all| all.tile::<Matrix<TOKENS, PAIRS>>([tokens, pairs]));
+    let places = (0..x.shape()[2] as u32).map(|head| [batch, tokens, head, pairs]);
     if INTERLEAVED {
-        let angles: [Fragment<f32, Pairs<Dealt<Both>, 1>>; 2] =
-            [block.load(angles[0]), block.load(angles[1])];
+        let angles: [Fragment<f32, Pairs<Dealt<TOKENS, DIM>, 1>>; 2] =
+            [block.load(cos_tile), block.load(sin_tile)];
         for at in places {
-            let sides = block.load(x.tile::<Both>(at)).deinterleave();
-            block.copy(
-                &Fragment::interleave(turned(sides, &angles)),
-                out.tile::<Both>(at),
-            );
+            let sides = block.load(x.tile::<Matrix<TOKENS, DIM>>(at)).deinterleave();
+            let result = Fragment::interleave(turned(sides, &angles));
+            block.copy(&result, out.tile::<Matrix<TOKENS, DIM>>(at));
         }
     } else {
-        let angles: [Fragment<f32, Dealt<Angles>>; 2] =
-            [block.load(angles[0]), block.load(angles[1])];
+        let angles: [Fragment<f32, Dealt<TOKENS, PAIRS>>; 2] =
+            [block.load(cos_tile), block.load(sin_tile)];
         let half = cos.shape()[1];
-        let (left, right) = (x.slice::<3>(..half), x.slice::<3>(half..));
         for at in places {
-            let sides = [
-                block.load(left.tile::<Angles>(at)),
-                block.load(right.tile::<Angles>(at)),
-            ];
-            let [left, right] = turned(sides, &angles);
-            block.copy(&left, out.slice::<3>(..half).tile::<Angles>(at));
-            block.copy(&right, out.slice::<3>(half..).tile::<Angles>(at));
+            let left = block.load(x.slice::<3>(..half).tile::<Matrix<TOKENS, PAIRS>>(at));
+            let right = block.load(x.slice::<3>(half..).tile::<Matrix<TOKENS, PAIRS>>(at));
+            let [left, right] = turned([left, right], &angles);
+            block.copy(
+                &left,
+                out.slice::<3>(..half).tile::<Matrix<TOKENS, PAIRS>>(at),
+            );
+            block.copy(
+                &right,
+                out.slice::<3>(half..).tile::<Matrix<TOKENS, PAIRS>>(at),
+            );
         }
     }
 }
 
-instantiate! {
-    pub rotary_halves = rotary<false>;
-    pub rotary_interleaved = rotary<true>;
+family! {
+    /// From narrow to wide.
+    pub rotaries = rotary<{ PAIRING == 1 }, TOKENS, PAIRS, { 2 * PAIRS }> for
+        PAIRING in [0, 1], (TOKENS, PAIRS) in [(32, 32), (16, 64)];
 }

@@ -1,7 +1,9 @@
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, final
 
 __all__ = [
+    "LineCounts",
+    "Report",
     "attention",
     "attention_backward",
     "cross_entropy",
@@ -13,12 +15,15 @@ __all__ = [
     "int4_order",
     "linear_gelu",
     "prefix_sums",
+    "report",
     "rms_norm",
     "rms_norm_backward",
     "rotary",
     "row_softmax",
     "softmax",
     "stencil",
+    "swiglu",
+    "swiglu_backward",
     "top_k",
 ]
 
@@ -77,12 +82,13 @@ def cross_entropy(
     gradient: _Array | None = None,
     *,
     scale: float = 1.0,
+    d_losses: _Array | None = None,
 ) -> None: ...
 def rms_norm(
     x: _Array,
     weight: _Array,
     out: _Array,
-    scales: _Array,
+    scales: _Array | None = None,
     *,
     residual: _Array | None = None,
     sums: _Array | None = None,
@@ -105,3 +111,32 @@ def prefix_sums(x: _Array, out: _Array) -> None: ...
 def histogram(x: _Array, counts: _Array) -> None: ...
 def stencil(x: _Array, weights: Sequence[Sequence[float]], out: _Array) -> None: ...
 def top_k(x: _Array, values: _Array, columns: _Array) -> None: ...
+def swiglu(gate: _Array, up: _Array, out: _Array) -> None: ...
+def swiglu_backward(
+    gate: _Array, up: _Array, d_out: _Array, d_gate: _Array, d_up: _Array
+) -> None: ...
+def report(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> Report: ...
+
+@final
+class Report:
+    @property
+    def launches(self) -> int: ...
+    @property
+    def lines(self) -> list[LineCounts]: ...
+    @property
+    def bank_conflicts(self) -> int: ...
+
+@final
+class LineCounts:
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
+    @property
+    def wavefronts(self) -> int: ...
+    @property
+    def bank_conflicts(self) -> int: ...
+    @property
+    def sectors(self) -> int: ...
+    @property
+    def ideal_sectors(self) -> int: ...

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use tilery::{Arch, Buffer, Device, Float8, Result, Stream, View, bf16, e4m3};
-use tilery_rows::host::{self, RmsNorm};
+use tilery_rows::host::{self, Gradient, Normed, RmsNorm};
 
 /// `None`, after saying so, if the device lacks `arch`.
 fn stream_for(arch: Arch) -> Result<Option<Stream>> {
@@ -51,19 +51,23 @@ fn assert_near<T: Copy + Into<f64>>(
 const ROUNDED: [f64; 2] = [0.0041, 1e-30];
 
 /// Every member is taken by one of these widths.
-const LOGITS: [[usize; 2]; 14] = [
+const LOGITS: [[usize; 2]; 18] = [
     [19, 8],
     [5, 1000],
     [3, 2048],
     [2, 4096],
     [7, 5000],
     [5, 9000],
+    [2, 20001],
     [2, 32000],
-    [1, 50304],
+    [1, 60000],
+    [1, 90003],
     [1, 128256],
+    [1, 151936],
     [1, 262144],
     [3, 77],
-    [2, 4099],
+    [5, 301],
+    [9, 1001],
     [1, 50257],
     [1, 70001],
 ];
@@ -107,6 +111,86 @@ fn softmax_takes_any_width() -> Result<()> {
 }
 
 #[test]
+fn softmax_takes_rows_that_start_anywhere() -> Result<()> {
+    let Some(stream) = &stream_for(Arch::Sm90)? else {
+        return Ok(());
+    };
+    // The first rows lie alike, but off their vectors, and the others do not.
+    for (width, starts) in [(3000, [3, 11]), (3000, [3, 0]), (9001, [0, 1])] {
+        let (x, wanted) = logits([2, width]);
+        let [x_start, out_start] = starts;
+        let x = stream.upload(&[&vec![bf16::NAN; x_start], &x[..]].concat())?;
+        let out = stream.zeros(out_start + 2 * width + 9)?;
+        let (shape, strides) = ([2, width], [width as i64, 1]);
+        host::softmax(
+            stream,
+            x.strided(x_start, &shape, &strides)?,
+            out.strided(out_start, &shape, &strides)?,
+        )?;
+        let wanted = [&vec![0.0; out_start], &wanted[..], &[0.0; 9]].concat();
+        assert_near(
+            &format!("{starts:?}"),
+            &stream.download(&out)?,
+            &wanted,
+            ROUNDED,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cross_entropy_that_is_refused_writes_nothing() -> Result<()> {
+    let Some(stream) = &stream_for(Arch::Sm80)? else {
+        return Ok(());
+    };
+    let (x, d_x) = (stream.zeros(16)?, stream.zeros(16)?);
+    let (targets, losses) = (stream.zeros(2)?, stream.zeros(4)?);
+    let gradient = Gradient {
+        d_logits: d_x.view(&[2, 8])?,
+        scale: 1.0,
+        d_losses: None,
+    };
+    let inputs = (x.view(&[2, 8])?, View::from(&targets));
+    let spread = View::from(&losses).step_by(0, 2)?;
+    let error = host::cross_entropy(stream, inputs, spread, Some(gradient)).unwrap_err();
+    assert!(error.to_string().contains("losses"), "{error}");
+    assert_eq!(stream.download(&d_x)?, [bf16::ZERO; 16]);
+    Ok(())
+}
+
+#[test]
+fn swiglu_goes_forward_and_backward() -> Result<()> {
+    let Some(stream) = &stream_for(Arch::Sm80)? else {
+        return Ok(());
+    };
+    let shape = [7, 1032];
+    let mut inputs = [1, 2, 3].map(|seed| halves(7 * 1032, seed));
+    inputs[0][..2].copy_from_slice(&[-200.0, 200.0].map(bf16::from_f32));
+    let wanted = Vec::from_iter((0..inputs[0].len()).map(|at| {
+        let [gate, up, d_out] = inputs.each_ref().map(|all| all[at].to_f64());
+        let silu = |x: f64| x / (1.0 + (-x).exp());
+        let slope = (silu(gate + 1e-6) - silu(gate - 1e-6)) / 2e-6;
+        [silu(gate) * up, d_out * up * slope, d_out * silu(gate)]
+    }));
+    let inputs = inputs.map(|all| stream.upload(&all).unwrap());
+    let outputs = [(); 3].map(|()| poisoned(stream, wanted.len()).unwrap());
+    let [[gate, up, d_out], [out, d_gate, d_up]] =
+        [&inputs, &outputs].map(|all| all.each_ref().map(|one| one.view(&shape).unwrap()));
+    host::swiglu(stream, [gate, up], out)?;
+    host::swiglu_backward(stream, [gate, up, d_out], [d_gate, d_up])?;
+    for (which, name) in ["out", "d_gate", "d_up"].into_iter().enumerate() {
+        let wanted = Vec::from_iter(wanted.iter().map(|all| all[which]));
+        assert_near(
+            name,
+            &stream.download(&outputs[which])?,
+            &wanted,
+            [0.0041, 1e-5],
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn cross_entropy_ignores_targets_that_are_no_column() -> Result<()> {
     let Some(stream) = &stream_for(Arch::Sm90)? else {
         return Ok(());
@@ -124,17 +208,24 @@ fn cross_entropy_ignores_targets_that_are_no_column() -> Result<()> {
             losses[row] = -softmax[row * width + target as usize].ln();
             for column in 0..width {
                 let hot = f64::from(column as i64 == target);
-                gradient[row * width + column] = 0.5 * (softmax[row * width + column] - hot);
+                gradient[row * width + column] =
+                    0.5 * (row as f64 - 1.5) * (softmax[row * width + column] - hot);
             }
         }
         let inputs = (stream.upload(&x)?, stream.upload(&targets)?);
+        let d_losses = stream.upload(&Vec::from_iter((0..rows).map(|row| row as f32 - 1.5)))?;
         let (found, d_x) = (poisoned(stream, rows)?, poisoned(stream, x.len())?);
         for d_x in [None, Some(d_x.view(&shape)?)]
             .into_iter()
             .skip(usize::from(width > 9000))
         {
+            let gradient = d_x.map(|d_logits| Gradient {
+                d_logits,
+                scale: 0.5,
+                d_losses: Some(View::from(&d_losses)),
+            });
             let inputs = (inputs.0.view(&shape)?, View::from(&inputs.1));
-            host::cross_entropy(stream, inputs, View::from(&found), (d_x, 0.5))?;
+            host::cross_entropy(stream, inputs, View::from(&found), gradient)?;
             assert_near(
                 &format!("{shape:?}"),
                 &stream.download(&found)?,
@@ -159,9 +250,14 @@ fn rms_norm_goes_forward_and_backward() -> Result<()> {
     };
     for (shape @ [rows, width], adds) in [
         ([301, 8], true),
+        ([3, 1000], false),
         ([3, 1032], false),
+        ([2, 2048], false),
+        ([2, 2200], false),
         ([2, 4096], true),
         ([2, 5120], true),
+        ([1, 8192], true),
+        ([1, 9000], false),
         ([1, 16384], false),
     ] {
         let [x, residual, d_out, d_sums] = [1, 2, 3, 4].map(|seed| halves(rows * width, seed));
@@ -198,14 +294,25 @@ fn rms_norm_goes_forward_and_backward() -> Result<()> {
         };
         let outputs = (
             Some(found_sums.view(&shape)?),
-            out.view(&shape)?,
-            View::from(&scales),
+            Normed::Scaled(out.view(&shape)?, View::from(&scales)),
         );
         norm.forward(
             stream,
             (x.view(&shape)?, adds.then_some(residual.view(&shape)?)),
             outputs,
         )?;
+        let plain = poisoned(stream, x.len())?;
+        norm.forward(
+            stream,
+            (found_sums.view(&shape)?, None),
+            (None, Normed::Plain(plain.view(&shape)?)),
+        )?;
+        assert_near(
+            "the plain norm",
+            &stream.download(&plain)?,
+            &normed,
+            ROUNDED,
+        );
         let gradients = (d_out.view(&shape)?, adds.then_some(d_sums.view(&shape)?));
         norm.backward(
             stream,
@@ -240,7 +347,7 @@ fn rotary_turns_either_pairing() -> Result<()> {
         return Ok(());
     };
     for (shape @ [_, tokens, heads, dim], interleaved) in
-        [[2, 19, 3, 128], [1, 5, 2, 48], [1, 3, 1, 272]]
+        [[2, 19, 3, 128], [1, 35, 9, 48], [1, 3, 1, 272]]
             .into_iter()
             .flat_map(|shape| [(shape, false), (shape, true)])
     {

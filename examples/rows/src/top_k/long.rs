@@ -1,62 +1,7 @@
-//! The greatest elements of each row, from the greatest down, and their columns.
-//!
-//! Floats compare as `total_cmp` does. Each is sorted with its column, as one integer.
+//! Top-k of long rows, which sorts only the elements that may matter.
 
+use super::{ABSENT, Columns, Values, key, ordered, write};
 use tilery_device::prelude::*;
-
-/// The least float, which stands for those past a row's end.
-const ABSENT: f32 = f32::from_bits(u32::MAX);
-
-/// Flips a negative float's magnitude, so that its bits are in order as an integer, or flips it back.
-fn ordered(bits: i32) -> i32 {
-    bits ^ (bits >> 31 & i32::MAX)
-}
-
-/// Of equal floats, the one in the earlier column has the greater key.
-fn key(ordered: i32, column: u32) -> i64 {
-    i64::from(ordered) << 32 | i64::from(!column)
-}
-
-type Values = GlobalMut<f32, RowMajor, 1>;
-type Columns = GlobalMut<i64, RowMajor, 1>;
-
-#[inline(always)]
-fn write<S: StaticLayout>(
-    block: &Block<impl Team>,
-    keys: &Fragment<i64, impl Distribution>,
-    (mut values, mut columns): (Values, Columns),
-) {
-    let [band] = block.id();
-    block.copy(
-        &keys.map(|key| ordered((key >> 32) as i32)).cast(),
-        values.tile::<S>([band, 0]),
-    );
-    block.copy(
-        &keys.map(|key| i64::from(!key as u32)),
-        columns.tile::<S>([band, 0]),
-    );
-}
-
-layout! {
-    /// Sixteen threads share a short row.
-    type Sixteens = (8,16):(16,1);
-}
-
-/// The first 8 of rows of up to 256. A block takes 8 rows.
-#[kernel(threads = 128)]
-pub fn top_of_short(block: Block, x: Global<f32, RowMajor, 1>, values: Values, columns: Columns) {
-    let [band] = block.id();
-    let x: Fragment<f32, Blocked<Matrix<8, 256>, Sixteens, Matrix<1, 1>>> =
-        block.load_or(x.tile::<Matrix<8, 256>>([band, 0]), ABSENT);
-    let keys = x
-        .cast()
-        .map_indexed(&block, |[_, column], bits| key(ordered(bits), column));
-    write::<Matrix<8, 8>>(
-        &block,
-        &keys.top::<1, 8>(&block, |a, b| a > b),
-        (values, columns),
-    );
-}
 
 /// The columns of a long row fall into this many sets, by their remainders.
 pub const SETS: usize = 4096;
