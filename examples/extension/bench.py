@@ -5,10 +5,16 @@ import argparse
 import torch
 
 # isort: split
-from suites import attention, fused, narrow, rows
+from suites import attention, fused, llama, narrow, rows
 from suites.harness import Bench
 
-SUITES = {"fused": fused.run, "attention": attention.run, "narrow": narrow.run, "rows": rows.run}
+SUITES = {
+    "fused": fused.run,
+    "attention": attention.run,
+    "narrow": narrow.run,
+    "rows": rows.run,
+    "llama": llama.run,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
