@@ -1,11 +1,13 @@
 //! Packs weights for [`crate::int4`], and launches it.
 
 use super::{Product, expect_shape, extents_of};
-use crate::int4::{BYTES, GROUP, SIDE, Stored, int4_products};
+use crate::int4::portable::portable_int4_products;
+use crate::int4::tma::int4_products;
+use crate::int4::{BYTES, GROUP, SIDE, Stored};
 use std::format;
 use std::string::String;
 use std::vec::Vec;
-use tilery::{Error, Member, Result, Stream, View, bf16, u4x2};
+use tilery::{Arch, Error, Member, Result, Stream, View, bf16, u4x2};
 
 /// A product by 4-bit weights, each of which stands for `(q − zero) · scale`. K is a multiple of 128, and N is even.
 #[derive(Clone, Copy)]
@@ -65,17 +67,27 @@ impl Product for Int4<'_> {
 
     fn members(&self) -> impl Iterator<Item = &'static Member> {
         let tokens = if self.x.shape()[0] <= 8 { 8 } else { 16 };
-        (int4_products().iter()).filter(move |member| member.number("TOKENS") == tokens)
+        let suits_tma = self.x.device().arch().includes(Arch::Sm90)
+            && self.scales.is_aligned_along(2, 16)
+            && !self.scales.is_empty();
+        let by_tma = int4_products().iter().filter(move |_| suits_tma);
+        (by_tma.chain(portable_int4_products()))
+            .filter(move |member| member.number("TOKENS") == tokens)
     }
 
     fn key(&self) -> String {
-        format!("{}", self.x.shape()[0].next_multiple_of(8))
+        let (rows, is_aligned) = (self.x.shape()[0], self.scales.is_aligned_along(2, 16));
+        format!("{}, aligned: {is_aligned}", rows.next_multiple_of(8))
     }
 
     fn launch(&self, stream: &Stream, member: &Member, out: View<bf16>) -> Result<()> {
-        let grid = out
-            .transpose()?
-            .tiles([SIDE * member.number("WARPS"), member.number("TOKENS")])?;
-        stream.launch(member, grid, (self.x, self.weights, self.scales, out))
+        let grid = |rows| out.transpose()?.tiles([rows, member.number("TOKENS")]);
+        if !member.config().arch.includes(Arch::Sm90) {
+            let arguments = (self.x, self.weights, self.scales, out);
+            return stream.launch(member, grid(SIDE * member.number("TILES"))?, arguments);
+        }
+        let [scales, zeros] = [0, 1].map(|which| self.scales.select(1, which)?.transpose());
+        let arguments = (self.x, self.weights.transpose()?, scales?, zeros?, out);
+        stream.launch(member, grid(member.number("ROWS"))?, arguments)
     }
 }

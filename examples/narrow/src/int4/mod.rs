@@ -1,0 +1,92 @@
+//! The product of a few `bf16` rows by 4-bit weights.
+//!
+//! The time goes into reading the weights, so they are the MMA's A, which has the longer side, and go
+//! from their bytes straight into its registers. Each warp is a team, with some rows of the weights and
+//! a share of K. The two kernels differ in how the operands reach shared memory.
+
+pub mod portable;
+pub mod tma;
+
+use core::array::from_fn;
+use tilery_device::distribution::Prepacked;
+use tilery_device::prelude::*;
+use tilery_device::u4x2;
+
+/// The weights are packed in square tiles of this side.
+pub const SIDE: usize = 32;
+/// The weights along K that share a scale and a zero point.
+pub const GROUP: usize = 128;
+/// The bytes of a tile.
+pub const BYTES: usize = SIDE * SIDE / 2;
+
+layout! {
+    /// Each thread gets eight neighbours along K, so that it reads `x` 16 bytes at a time.
+    pub type Order = (1,1,(2,4,2,2)):(0,0,(1,8,2,4));
+}
+
+type Product = TiledMma<Mma<bf16, 16, 8, 16>, Matrix<1, 1>, Order>;
+type Weights<const ROWS: usize> = OperandA<Product, Matrix<ROWS, SIDE>>;
+type Sums<const ROWS: usize, const TOKENS: usize> =
+    Fragment<f32, Accumulator<Product, Matrix<ROWS, TOKENS>>>;
+/// How a tile of the weights is stored.
+pub type Stored = Prepacked<Weights<SIDE>>;
+
+/// Adds one group to a warp's `sums`. `bytes` has `TILES` tiles of the weights down, and one for each 32
+/// along K across. The `ROWS` are 32 times as many.
+#[inline(always)]
+fn add_group<const ROWS: usize, const TOKENS: usize, const TILES: usize>(
+    warp: &Block<impl Team>,
+    sums: &mut Sums<ROWS, TOKENS>,
+    (x, bytes): (Tile<'_, bf16, impl Place>, Tile<'_, u4x2, impl Place>),
+    [scales, zeros]: [Tile<'_, bf16, impl Place>; 2],
+) {
+    let x: Fragment<bf16, OperandB<Product, Matrix<TOKENS, GROUP>>> = warp.load(x);
+    // The products of `x` by `q + 128`, which is the cheapest form to unpack, and by ones.
+    let (mut raised, mut plain) = (Sums::<ROWS, TOKENS>::zeros(), Sums::<16, TOKENS>::zeros());
+    x.tile_coordinates::<Matrix<TOKENS, SIDE>>().for_each(
+        #[inline(always)]
+        |at @ [_, k]| {
+            let tiles = from_fn(
+                #[inline(always)]
+                |tile| {
+                    let bytes: Fragment<u4x2, Stored> =
+                        warp.load(bytes.tile::<Matrix<BYTES, 1>>([tile as u32, k]));
+                    bytes.unpack_plus_128().retile()
+                },
+            );
+            let weights = Fragment::<_, Weights<ROWS>>::join::<Matrix<SIDE, SIDE>, TILES>(tiles);
+            let x = x
+                .tile::<Matrix<TOKENS, SIDE>>(at)
+                .retile::<OperandB<Product, Matrix<TOKENS, SIDE>>>();
+            warp.mma(&mut raised, &weights, &x);
+            warp.mma(
+                &mut plain,
+                &Fragment::<_, Weights<16>>::splat(bf16::ONE),
+                &x,
+            );
+        },
+    );
+    // A group has far fewer sums than weights, so the zero point and the scale go on those.
+    let plain = Sums::<SIDE, TOKENS>::join::<Matrix<16, TOKENS>, 2>([plain.retile(); 2]);
+    let plain = Sums::join::<Matrix<SIDE, TOKENS>, TILES>([plain.retile(); TILES]);
+    let scales: Fragment<bf16, Reduced<_, 1>> = warp.load(scales);
+    let zeros: Fragment<bf16, Reduced<_, 1>> = warp.load(zeros);
+    let terms = plain.zip3(
+        &(-zeros.convert::<f32>() - 128.0).broadcast(),
+        &raised,
+        Float::mul_add,
+    );
+    *sums = terms.zip3(&scales.convert().broadcast(), sums, Float::mul_add);
+}
+
+/// Adds up the `count` shares of K, which lie one below the other, and writes them to `out`.
+#[inline(always)]
+fn write_total<const ROWS: usize, const TOKENS: usize>(
+    team: &Block<impl Team>,
+    (shares, count): (Tile<'_, f32, impl Place>, usize),
+    out: TileMut<'_, bf16, impl Place>,
+) {
+    let share = |at| team.load_coalesced(shares.tile::<Matrix<ROWS, TOKENS>>([at, 0]));
+    let sums = (1..count as u32).fold(share(0), |sums, at| sums + share(at));
+    team.copy(&sums.convert::<bf16>().transpose(), out);
+}

@@ -1,0 +1,83 @@
+//! From sm_80 on. Each warp loads its own operands by `cp.async`.
+
+use super::{BYTES, GROUP, SIDE, Sums, add_group, write_total};
+use core::array::from_fn;
+use tilery_device::prelude::*;
+use tilery_device::u4x2;
+
+layout! {
+    /// A group of 8 rows of `x`, as the MMA reads it without a bank conflict.
+    pub type Tokens8 = Sw<1,5,2> o (8,128):(128,1);
+    /// The same for 16 rows.
+    pub type Tokens16 = Sw<1,5,2> o (16,128):(128,1);
+}
+
+/// The bytes of a group, with a column for each 32 along K.
+type Group<const HEIGHT: usize> = Matrix<HEIGHT, { GROUP / SIDE }>;
+/// A group of `x`, of the weights, and of their scales and zero points.
+type Stage<X, const ROWS: usize, const HEIGHT: usize> = (
+    Shared<bf16, X>,
+    (Shared<u4x2, Group<HEIGHT>>, Shared<bf16, Matrix<ROWS, 2>>),
+);
+
+/// A weight is `(q − zero) · scale`. `weights` has a row of tiles for each 32 along K, and `scales` is
+/// `[group, scale or zero, row]`. The grid is bands of `ROWS` by tiles of `TOKENS`.
+#[kernel(threads = 32 * WARPS, arch = sm_80, min_blocks = 1, dependent_launch)]
+pub fn product<
+    X: StaticLayout,
+    const TOKENS: usize,
+    const TILES: usize,
+    const WARPS: usize,
+    const STAGES: usize,
+    const ROWS: usize,
+    const ALL_ROWS: usize,
+    const HEIGHT: usize,
+>(
+    block: Block,
+    x: Global<bf16, RowMajor>,
+    weights: Global<u4x2, Over<RowMajor, 1, 0>>,
+    scales: Global<bf16, Over<Contiguous<3, 2>, 2, 1>, 4>,
+    mut out: GlobalMut<bf16, RowMajor, 1>,
+    #[shared] rings: [Pipeline<Stage<X, ROWS, HEIGHT>, STAGES>; WARPS],
+    #[shared] shares: Channel<Shared<f32, Matrix<ALL_ROWS, TOKENS>>, 1, ByThreads>,
+) {
+    let ([band, tokens], [groups, ..]) = (block.id(), scales.tiles::<Matrix<ROWS, 2>>());
+    let senders = shares.sender.parts::<Matrix<ROWS, TOKENS>, WARPS>();
+    let mut receiver = Some(shares.receiver);
+    let resources = (rings, senders, from_fn::<_, WARPS, _>(|_| receiver.take()));
+    block.divide(
+        resources,
+        move |warp, number, (mut ring, mut sender, receiver)| {
+            let [first, end] = [number, number + 1].map(|at| at * groups / WARPS as u32);
+            let mut sums = Sums::<ROWS, TOKENS>::zeros();
+            // A plain load of `x` would wait behind the copies of later steps, which the GPU serves in order.
+            let stage = |step| {
+                let x = x.tile::<Matrix<TOKENS, GROUP>>([tokens, first + step]);
+                let bytes = weights.tile::<Group<HEIGHT>>([first + step, band]);
+                (
+                    x,
+                    (
+                        bytes,
+                        scales.tile::<Matrix<ROWS, 2>>([first + step, 0, band]),
+                    ),
+                )
+            };
+            ring.for_each(&warp, end - first, stage, |(x, (bytes, scales))| {
+                let scales = [0, 1].map(|at| scales.tile::<Matrix<ROWS, 1>>([0, at]));
+                add_group::<ROWS, TOKENS, TILES>(&warp, &mut sums, (x, bytes), scales);
+            });
+            sender.send(&warp, &sums);
+            if let Some(mut receiver) = receiver {
+                let out = out.tile::<Matrix<TOKENS, ROWS>>([tokens, band]);
+                write_total::<ROWS, TOKENS>(&warp, (receiver.receive(&warp).view(), WARPS), out);
+            }
+        },
+    );
+}
+
+family! {
+    /// The best has nearly a band for each multiprocessor, or several.
+    pub portable_int4_products = product<X, TOKENS, TILES, WARPS, STAGES, { SIDE * TILES }, { SIDE * TILES * WARPS }, { BYTES * TILES }> for
+        (TOKENS, X) in [(8, Tokens8), (16, Tokens16)],
+        (TILES, WARPS, STAGES) in [(2, 4, 2), (2, 4, 3), (2, 8, 2), (2, 7, 3), (2, 10, 2), (1, 8, 2), (1, 8, 3), (3, 8, 2), (4, 4, 2), (4, 6, 2)];
+}
