@@ -127,13 +127,14 @@ const fn check_ends(
     placement: &Placement,
 ) -> Result<(), Error> {
     if !distribution.shape.equals(&placement.shape) {
+        let help = "transpose one side, or take a tile of the larger";
         return refuse!(
             Tiling,
-            "cannot copy between a tile of {} and {}, which is {}\
-             \n  help: transpose one side, or take a tile of the larger",
+            "cannot copy between a tile of {} and {}, which is {}\n  help: {}",
             Arg::Extents(&distribution.shape),
             Arg::Placement(placement),
-            Arg::Extents(&placement.shape)
+            Arg::Extents(&placement.shape),
+            Arg::Str(distribution.shape.help_for_copy(&placement.shape, help))
         );
     }
     match direction {

@@ -133,14 +133,15 @@ impl Candidates {
         threads: usize,
     ) -> Result<Self, Error> {
         if !src.shape.equals(&dst.shape) || src.element_bytes != dst.element_bytes {
+            let help = "give both sides one shape and element size; `transpose()` swaps axes";
             return refuse!(
                 Tiling,
-                "cannot copy {}, which is {}, to {}, which is {}\
-                 \n  help: give both sides one shape and element size; `transpose()` swaps axes",
+                "cannot copy {}, which is {}, to {}, which is {}\n  help: {}",
                 Arg::Placement(src),
                 Arg::Extents(&src.shape),
                 Arg::Placement(dst),
-                Arg::Extents(&dst.shape)
+                Arg::Extents(&dst.shape),
+                Arg::Str(src.shape.help_for_copy(&dst.shape, help))
             );
         }
         if threads == 0 || threads > 1024 {

@@ -11,6 +11,14 @@ impl Placement {
     /// Takes a coordinate along `axis` to its offset.
     pub const fn along(&self, axis: usize) -> Result<Modes, Error> {
         attempt!(self.shape.check_axis(axis));
+        // An index is checked against the bounds of one axis of the tensor.
+        if self.run_time && self.is_reshaped {
+            return refuse!(
+                Tiling,
+                "a reshaped tile of a tensor with run-time strides cannot be indexed\
+                 \n  help: call `along` on the tile as it was, and reshape the fragment"
+            );
+        }
         Ok(Modes::of(&self.layout.mode(axis)))
     }
 

@@ -37,6 +37,8 @@ pub struct Placement {
     /// Elements that the tile's offset from the base is a multiple of; 0 if it has none.
     pub(super) origin_step: i64,
     pub(super) run_time: bool,
+    /// Whether its axes are no longer those of its tensor.
+    pub(super) is_reshaped: bool,
 }
 
 impl Placement {
@@ -60,6 +62,7 @@ impl Placement {
             align: 16,
             origin_step: 0,
             run_time: false,
+            is_reshaped: false,
         };
         // A swizzle that reads only bits above the tile never acts.
         if swizzle.bits() == 0
@@ -137,6 +140,31 @@ impl Placement {
         }
         let rank = if rank < 2 { 2 } else { rank };
         self.with_layout(&attempt!(Layout::tuple(modes.split_at(rank).0)))
+    }
+
+    /// The same memory as a tile with the shape of `numbering`, which gives the old number of each
+    /// element.
+    pub const fn reshaped(&self, numbering: &Layout) -> Result<Self, Error> {
+        attempt!(self.shape.invert_numbering(numbering, "tile"));
+        // The algebra's own refusal would show the stand-in strides.
+        let Ok(layout) = composition(&self.layout, numbering) else {
+            return refuse!(
+                Tiling,
+                "{} cannot be reshaped to {}, which cuts across its axes\
+                 \n  help: join whole axes, or split one evenly",
+                Arg::Placement(self),
+                Arg::Layout(numbering)
+            );
+        };
+        // Composition may split the one mode of a vector, which must not count as several axes.
+        let layout = match numbering.depth() {
+            0 => attempt!(Layout::tuple(&[layout])),
+            _ => layout,
+        };
+        Ok(Self {
+            is_reshaped: true,
+            ..attempt!(self.with_layout(&layout))
+        })
     }
 
     /// Any one of the tiles of `shape` that fill it, and the offset of each, first axis fastest.

@@ -5,7 +5,7 @@ use super::{Distribution, Shape};
 use crate::algebra::composition::gcd;
 use crate::error::{attempt, refuse};
 use crate::text::Arg;
-use crate::{Error, Layout, Leaf, right_inverse};
+use crate::{Error, Layout, Leaf};
 
 /// A distribution cut into equal tiles that every thread has a share of.
 #[derive(Clone, Copy, Debug)]
@@ -84,17 +84,7 @@ impl Distribution {
     /// The same values as elements of a tile with the shape of `numbering`, which gives the old number
     /// of each.
     pub const fn reshaped(&self, numbering: &Layout) -> Result<Self, Error> {
-        let inverse = attempt!(right_inverse(numbering));
-        if inverse.size() != self.shape.size() || numbering.size() != self.shape.size() {
-            return refuse!(
-                Tiling,
-                "{} does not give each of the {} elements of a {} fragment once\
-                 \n  help: use a compact layout, whose strides are products of its extents",
-                Arg::Layout(numbering),
-                Arg::Int(self.shape.size()),
-                Arg::Extents(&self.shape)
-            );
-        }
+        let inverse = attempt!(self.shape.invert_numbering(numbering, "fragment"));
         Ok(attempt!(
             self.renumbered(&attempt!(Shape::of(numbering)), &inverse),
             add(

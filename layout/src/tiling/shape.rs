@@ -3,7 +3,7 @@
 use super::modes::{Modes, flat};
 use crate::error::{attempt, refuse};
 use crate::text::{Arg, Buffer};
-use crate::{Error, IntTuple, Layout, Leaf, unwrap};
+use crate::{Error, IntTuple, Layout, Leaf, right_inverse, unwrap};
 
 const MAX_RANK: usize = 8;
 /// Far above any tile, and low enough that byte offsets fit the GPU's 32-bit arithmetic.
@@ -176,6 +176,36 @@ impl Shape {
             Arg::Extents(self),
             Arg::Int(count as i64)
         )
+    }
+
+    /// Proves that `numbering` gives the number of each element of this `noun` once, and inverts it.
+    pub(super) const fn invert_numbering(
+        &self,
+        numbering: &Layout,
+        noun: &str,
+    ) -> Result<Layout, Error> {
+        let inverse = attempt!(right_inverse(numbering));
+        if inverse.size() == self.size() && numbering.size() == self.size() {
+            return Ok(inverse);
+        }
+        refuse!(
+            Tiling,
+            "{} does not give each of the {} elements of a {} {} once\
+             \n  help: use a compact layout, whose strides are products of its extents",
+            Arg::Layout(numbering),
+            Arg::Int(self.size()),
+            Arg::Extents(self),
+            Arg::Str(noun)
+        )
+    }
+
+    /// What to tell the author of a copy between this shape and `other`: the `usual` help, unless
+    /// they differ only in how the elements fall into axes.
+    pub(super) const fn help_for_copy(&self, other: &Shape, usual: &'static str) -> &'static str {
+        match self.rank != other.rank && self.size() == other.size() && !self.equals(other) {
+            true => "`reshape` joins or splits the axes of a tile, and `transpose()` swaps two",
+            false => usual,
+        }
     }
 
     /// The compact layout of these extents, with the first axis fastest.

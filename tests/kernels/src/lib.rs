@@ -17,6 +17,7 @@ pub mod narrow;
 pub mod offsets;
 pub mod pitfalls;
 pub mod registers;
+pub mod reshaped;
 pub mod suggested;
 mod suggested_functions;
 pub mod teams;

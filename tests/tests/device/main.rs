@@ -16,6 +16,7 @@ mod mma;
 mod narrow;
 mod offsets;
 mod pitfalls;
+mod reshaped;
 mod roundtrip;
 mod suggested;
 mod teams;

@@ -381,6 +381,31 @@ instantiate! { pub turned = bytes<64, 0>; pub odd_width = bytes<40, 1>; }";
 }
 
 #[test]
+fn the_proofs_of_a_reshaped_tile() {
+    let source = "
+layout! { type Patch = (4,6,8); }
+type Pixels = Matrix<24, 8>;
+#[kernel(threads = 32)]
+pub fn wrong(block: Block, src: Global<u32, Contiguous<3, 2>>, #[shared] tile: Shared<u32, Pixels>) {
+    let patch = src.tile::<Patch>([0; 3]);
+    let _ = block.copy(patch, tile);
+    let _ = block.load_coalesced(patch.reshape::<Matrix<24, 4>>());
+    let _ = block.load_coalesced(patch.reshape::<Matrix<6, 32>>());
+    let _ = patch.reshape::<Pixels>().along::<0>();
+}";
+    expect![[r#"
+        (24,4):(1,24) does not give each of the 192 elements of a 4x6x8 tile once
+          help: use a compact layout, whose strides are products of its extents
+        (4,6,8):(?,?,1) cannot be reshaped to (6,32):(1,6), which cuts across its axes
+          help: join whole axes, or split one evenly
+        a reshaped tile of a tensor with run-time strides cannot be indexed
+          help: call `along` on the tile as it was, and reshape the fragment
+        cannot copy (4,6,8):(?,?,1), which is 4x6x8, to (24,8):(1,24), which is 24x8
+          help: `reshape` joins or splits the axes of a tile, and `transpose()` swaps two"#]]
+    .assert_eq(&messages_of(source));
+}
+
+#[test]
 fn the_proofs_of_scans_sorts_and_indices() {
     let source = "
 type Line = Vector<256>;

@@ -174,7 +174,8 @@ macro_rules! with_run_time_axes {
             }
 
             /// The tile of shape `S` whose first element is at `corner`, counted in elements. It may
-            /// be negative, and the tile may lie partly or wholly outside.
+            /// be negative, and the tile may lie partly or wholly outside. Widen before you subtract,
+            /// as in `i64::from(8 * row) - 1`.
             ///
             /// # Panics
             /// If that element is not aligned to `ALIGN`.

@@ -85,6 +85,19 @@ impl<P: Place> Place for Transposed<P> {
     const COMBINE: Option<Combine> = P::COMBINE;
 }
 
+/// The elements of `P` in the shape of `L`, which gives the old number of each.
+pub struct Reshaped<P, L>(PhantomData<(P, L)>);
+
+impl<P: Place, L: StaticLayout> Place for Reshaped<P, L> {
+    const PLACEMENT: &'static Placement = &{
+        assert!(L::SWIZZLE.bits() == 0, "`reshape` takes no swizzle");
+        unwrap(P::PLACEMENT.reshaped(&L::LAYOUT))
+    };
+    const READ_ONLY: bool = P::READ_ONLY;
+    const STREAMING: bool = P::STREAMING;
+    const COMBINE: Option<Combine> = P::COMBINE;
+}
+
 /// `P`, with the hint that it is read once.
 pub struct Streaming<P>(PhantomData<P>);
 

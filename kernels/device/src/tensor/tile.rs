@@ -1,6 +1,6 @@
 //! Views of a static shape, which copies read and write.
 
-use super::place::{Atomic, Part, Place, Shifted, Transposed, shape_of};
+use super::place::{Atomic, Part, Place, Reshaped, Shifted, Transposed, shape_of};
 use crate::Element;
 use crate::atomic::Operation;
 use crate::digits::{Digits, Map, Position, evaluate};
@@ -170,6 +170,17 @@ macro_rules! views {
             #[inline(always)]
             pub fn transpose(self) -> $tile<'a, T, Transposed<P>> {
                 // SAFETY: they are the same elements.
+                unsafe { $tile::new(self.cursor) }
+            }
+
+            /// The same elements as a tile with the shape of `L`, as for
+            /// [`Fragment::reshape`](crate::Fragment::reshape). Nothing moves.
+            ///
+            /// So a patch of 8×16 pixels by 64 channels becomes a `Matrix<128, 64>` with a row for
+            /// each pixel. Every edge of the tensor still clips it.
+            #[inline(always)]
+            pub fn reshape<L: StaticLayout>(self) -> $tile<'a, T, Reshaped<P, L>> {
+                // SAFETY: they are the same elements, at the same positions.
                 unsafe { $tile::new(self.cursor) }
             }
 
