@@ -18,6 +18,7 @@ pub mod offsets;
 pub mod pitfalls;
 pub mod registers;
 pub mod reshaped;
+pub mod stages;
 pub mod suggested;
 mod suggested_functions;
 pub mod teams;

@@ -18,6 +18,7 @@ mod offsets;
 mod pitfalls;
 mod reshaped;
 mod roundtrip;
+mod stages;
 mod suggested;
 mod teams;
 mod tma;

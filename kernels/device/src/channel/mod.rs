@@ -47,7 +47,7 @@ mod sealed {
 ///
 /// The sender waits for a free stage and fills it, and each receiver gets the stages in that order.
 /// Move each end to the team that uses it; one team may also hold both. A stage is a shared tile, a
-/// [`Message`](crate::pipeline::Message), a pair of stages, or `()` for a bare signal.
+/// [`Message`](crate::pipeline::Message), a tuple of stages, or `()` for a bare signal.
 #[non_exhaustive]
 pub struct Channel<S, const STAGES: usize, By = ByTma> {
     /// The end that fills stages.

@@ -1,6 +1,6 @@
 //! What can fill a stage.
 
-use super::stage::second_offset;
+use super::stage::Tuple;
 use super::{Message, Multicast, Stage};
 use crate::block::thread;
 use crate::copy::instruction::store_shared_element;
@@ -17,7 +17,7 @@ use tilery_layout::StaticLayout;
 /// | [`Shared`] | a [`Tile`], an array of tiles that are its parts, a reference to a [`Fragment`], or [`Either`] of two of those |
 /// | [`Message`] | the value |
 /// | `()` | `()` |
-/// | a pair | a pair |
+/// | a tuple | a tuple |
 ///
 /// # Safety
 /// Only this crate implements it. It fills all of `S`.
@@ -81,21 +81,6 @@ unsafe impl<T: bytemuck::Pod, G: Team> Fill<Message<T>, G> for T {
                 let value = (&raw const self).cast::<u32>().add(word).read_unaligned();
                 store_shared_element(address + 4 * word as u32, value);
             });
-        }
-    }
-}
-
-// SAFETY: each fills its part.
-unsafe impl<A: Stage, B: Stage, X: Fill<A, G>, Y: Fill<B, G>, G> Fill<(A, B), G> for (X, Y) {
-    const PROOF: () = (X::PROOF, Y::PROOF).0;
-    const LOADS: bool = X::LOADS || Y::LOADS;
-
-    #[inline(always)]
-    unsafe fn start(self, block: &Block<G>, address: u32) {
-        // SAFETY: the caller's, for each part.
-        unsafe {
-            self.0.start(block, address);
-            (self.1).start(block, address + const { second_offset::<A, B>() });
         }
     }
 }
@@ -196,17 +181,37 @@ where
     }
 }
 
-// SAFETY: each fills its part.
-unsafe impl<A: Stage, B: Stage, X: TmaFill<A>, Y: TmaFill<B>> TmaFill<(A, B)> for (X, Y) {
-    const BYTES: u32 = X::BYTES + Y::BYTES;
-    const PROOF: () = (X::PROOF, Y::PROOF).0;
+macro_rules! tuple {
+    ($stage:ty: $($index:tt $member:ident $source:ident),+) => {
+        // SAFETY: each source fills its member.
+        unsafe impl<$($member: Stage,)+ $($source: Fill<$member, G>,)+ G> Fill<$stage, G>
+            for ($($source,)+)
+        {
+            const PROOF: () = ($($source::PROOF,)+).0;
+            const LOADS: bool = $($source::LOADS)||+;
 
-    #[inline(always)]
-    unsafe fn start(&self, address: u32, mbarrier: u32) {
-        // SAFETY: the caller's, for each part.
-        unsafe {
-            self.0.start(address, mbarrier);
-            (self.1).start(address + const { second_offset::<A, B>() }, mbarrier);
+            #[inline(always)]
+            unsafe fn start(self, block: &Block<G>, address: u32) {
+                // SAFETY: the caller's, for each member.
+                unsafe { $(self.$index.start(block, address + const { <$stage>::OFFSETS[$index] });)+ }
+            }
         }
-    }
+
+        // SAFETY: each source fills its member.
+        unsafe impl<$($member: Stage,)+ $($source: TmaFill<$member>),+> TmaFill<$stage>
+            for ($($source,)+)
+        {
+            const BYTES: u32 = 0 $(+ $source::BYTES)+;
+            const PROOF: () = ($($source::PROOF,)+).0;
+
+            #[inline(always)]
+            unsafe fn start(&self, address: u32, mbarrier: u32) {
+                // SAFETY: the caller's, for each member.
+                unsafe { $(self.$index.start(address + const { <$stage>::OFFSETS[$index] }, mbarrier);)+ }
+            }
+        }
+    };
 }
+tuple!((A, B): 0 A X, 1 B Y);
+tuple!((A, B, C): 0 A X, 1 B Y, 2 C Z);
+tuple!((A, B, C, D): 0 A W, 1 B X, 2 C Y, 3 D Z);

@@ -19,10 +19,14 @@ pub struct Multicast<T, L, const BLOCKS: usize>(PhantomData<(T, L)>);
 pub struct Message<T>(PhantomData<T>);
 
 /// One stage of a [`Pipeline`](crate::pipeline::Pipeline) or a [`Channel`](crate::channel::Channel):
-/// a [`Shared`], a [`Multicast`], a [`Message`], a pair of stages, or `()`.
+/// a [`Shared`], a [`Multicast`], a [`Message`], a tuple of two to four stages, or `()`.
 ///
 /// # Safety
 /// Only this crate implements it. Its tiles lie within `BYTES`, and do not overlap.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a stage of a pipeline or a channel",
+    note = "a stage is a `Shared`, a `Multicast`, a `Message`, `()`, or a tuple of two to four stages"
+)]
 pub unsafe trait Stage {
     /// Its tiles, to read.
     type Tiles<'a>;
@@ -101,34 +105,60 @@ unsafe impl<T: bytemuck::Pod> Stage for Message<T> {
     }
 }
 
-pub(super) const fn second_offset<A: Stage, B: Stage>() -> u32 {
-    A::BYTES.next_multiple_of(B::ALIGN) as u32
+/// A stage made of other stages, its members.
+pub(super) trait Tuple {
+    /// Where each member starts, and then where the last one ends.
+    const OFFSETS: [u32; 5];
 }
 
-// SAFETY: the second starts, aligned, where the first ends.
-unsafe impl<A: Stage, B: Stage> Stage for (A, B) {
-    type Tiles<'a> = (A::Tiles<'a>, B::Tiles<'a>);
-    const BYTES: usize = within_shared_memory(second_offset::<A, B>() as usize + B::BYTES);
-    const ALIGN: usize = if A::ALIGN > B::ALIGN {
-        A::ALIGN
-    } else {
-        B::ALIGN
-    };
-    const BLOCKS: usize = match (A::BLOCKS, B::BLOCKS) {
-        (1, blocks) | (blocks, 1) => blocks,
-        (a, b) if a == b => a,
-        _ => panic!("a multicast tile is shared by the whole cluster"),
-    };
-    const HAS_TILES: bool = A::HAS_TILES || B::HAS_TILES;
+/// Lays out members of these sizes and alignments, one after another.
+const fn offsets(members: &[(usize, usize)]) -> [u32; 5] {
+    let (mut offsets, mut end, mut i) = ([0; 5], 0_usize, 0);
+    while i < members.len() {
+        let (bytes, align) = members[i];
+        let start = end.next_multiple_of(align);
+        end = within_shared_memory(start + bytes);
+        (offsets[i], offsets[4]) = (start as u32, end as u32);
+        i += 1;
+    }
+    offsets
+}
 
-    #[inline(always)]
-    unsafe fn tiles<'a>(address: u32) -> Self::Tiles<'a> {
-        // SAFETY: the caller's, for each part.
-        unsafe {
-            (
-                A::tiles(address),
-                B::tiles(address + const { second_offset::<A, B>() }),
-            )
-        }
+const fn shared_by(a: usize, b: usize) -> usize {
+    match (a, b) {
+        (1, blocks) | (blocks, 1) => blocks,
+        _ if a == b => a,
+        _ => panic!("a multicast tile is shared by the whole cluster"),
     }
 }
+
+macro_rules! tuple {
+    ($($index:tt $member:ident),+) => {
+        impl<$($member: Stage),+> Tuple for ($($member,)+) {
+            const OFFSETS: [u32; 5] = offsets(&[$(($member::BYTES, $member::ALIGN)),+]);
+        }
+
+        // SAFETY: each member starts, aligned, where the one before it ends.
+        unsafe impl<$($member: Stage),+> Stage for ($($member,)+) {
+            type Tiles<'a> = ($($member::Tiles<'a>,)+);
+            const BYTES: usize = Self::OFFSETS[4] as usize;
+            // They are powers of two, so the highest bit is the greatest.
+            const ALIGN: usize = 1 << ($($member::ALIGN)|+).ilog2();
+            const BLOCKS: usize = {
+                let mut blocks = 1;
+                $(blocks = shared_by(blocks, $member::BLOCKS);)+
+                blocks
+            };
+            const HAS_TILES: bool = $($member::HAS_TILES)||+;
+
+            #[inline(always)]
+            unsafe fn tiles<'a>(address: u32) -> Self::Tiles<'a> {
+                // SAFETY: the caller's, for each member.
+                unsafe { ($($member::tiles(address + const { Self::OFFSETS[$index] }),)+) }
+            }
+        }
+    };
+}
+tuple!(0 A, 1 B);
+tuple!(0 A, 1 B, 2 C);
+tuple!(0 A, 1 B, 2 C, 3 D);
