@@ -54,6 +54,7 @@ mod split_k;
 pub mod team;
 mod tensor;
 pub mod tma;
+mod unravel;
 mod unroll;
 
 pub use block::{Block, Synchronize, Team};
@@ -79,6 +80,7 @@ pub use tensor::{
 };
 pub use tilery_layout::{Arch, StaticLayout, layout};
 pub use tilery_macros::{Scalar, family, instantiate, kernel};
+pub use unravel::unravel;
 
 /// Everything that most kernels name.
 pub mod prelude {
@@ -94,6 +96,6 @@ pub mod prelude {
         Arch, Block, ColumnMajor, Contiguous, DynamicLayout, Element, Fragment, Global, GlobalMut,
         Half, Linear, Matrix, Over, Panels, Place, RowMajor, Scratch, Shared, SharedMatrix,
         SharedTranspose, SplitK, Staging, StaticLayout, Strided, Team, Tile, TileMut, TiledCopy,
-        Vector, bf16, f16, family, instantiate, kernel, layout, state,
+        Vector, bf16, f16, family, instantiate, kernel, layout, state, unravel,
     };
 }
