@@ -5,6 +5,8 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+pub mod convolution;
+pub mod feed_forward;
 pub mod gemm;
 pub mod linear_gelu;
 pub mod softmax;

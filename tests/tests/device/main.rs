@@ -9,6 +9,7 @@ mod families;
 mod fragments;
 mod fused_examples;
 mod launch;
+mod layer_examples;
 mod lines;
 mod math;
 mod matrix;
