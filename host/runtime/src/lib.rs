@@ -47,7 +47,8 @@ pub use raw::Mutability;
 pub use stream::{Event, Stream};
 #[doc(inline)]
 pub use tilery_device::{
-    Config, Float8, Half, Kernel, Member, bf16, e2m1x2, e4m3, e5m2, f16, i4x2, u4x2,
+    Config, Float8, FourBit, Half, Kernel, Member, Pair, SplitK, bf16, e2m1x2, e4m3, e5m2, f16,
+    i4x2, u4x2,
 };
 pub use tilery_emulator::{Counts, Fault, FaultKind, LineCounts, Report, SourceLine};
 pub use tilery_layout::{Arch, Layout};

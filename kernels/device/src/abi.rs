@@ -4,7 +4,7 @@ use tilery_layout::__private::tiling::Boxes;
 use tilery_layout::SwizzledLayout;
 
 pub use crate::entry::*;
-pub use crate::family::{AnyParams, AnyRaw, Checked, Demands, Setting, Slot, Slots, Type};
+pub use crate::member::{AnyParams, AnyRaw, Checked, Demands, Setting, Slot, Slots, Type};
 #[cfg(target_arch = "nvptx64")]
 pub use crate::signature::declare;
 pub use crate::signature::{Agreed, Disagreement, Signature, origin};

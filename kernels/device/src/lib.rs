@@ -38,11 +38,11 @@ mod copy;
 mod digits;
 mod element;
 mod entry;
-mod family;
 mod fragment;
 mod groups;
 mod handle;
 pub mod math;
+mod member;
 pub mod mma;
 mod narrow;
 pub mod pipeline;
@@ -60,15 +60,15 @@ mod unroll;
 pub use block::{Block, Synchronize, Team};
 pub use copy::atom::{self, CopyAtom};
 pub use copy::{
-    CopyInto, Destination, DstPartition, Indices, SrcPartition, ThreadSlice, TiledCopy,
+    CopyInto, Destination, DstPartition, IndexDistribution, SrcPartition, ThreadSlice, TiledCopy,
 };
 pub use element::{Element, Half, Scalar};
-pub use family::Member;
 pub use fragment::distribution::{self, Distribution};
 pub use fragment::{AcrossWarps, Convert, Fragment, Scan, Scratch};
 pub use groups::GroupTile;
 pub use half::{bf16, f16};
 pub use handle::{Config, Kernel};
+pub use member::Member;
 pub use narrow::{Float8, FourBit, Pair, e2m1x2, e4m3, e5m2, i4x2, u4x2};
 pub use schedule::Schedule;
 pub use split_k::{Piece, SplitK};

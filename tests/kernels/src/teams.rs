@@ -98,7 +98,7 @@ pub fn neighbours(
     mut dst: GlobalMut<u32, Linear>,
     #[shared] mut cluster: Cluster,
 ) {
-    let ([id], rank) = (block.id(), cluster.rank());
+    let ([id], [_, rank]) = (block.id(), block.cluster_id());
     for round in 0..3 {
         block.copy(
             &Fragment::<u32, Dealt<64>>::splat(10 * round + rank),

@@ -63,6 +63,7 @@ instruction! {
     ///
     /// # Safety
     /// `address` is a multiple of 4, and the launch may write it.
+    #[doc(hidden)]
     #[allow(named_asm_labels)]
     pub unsafe fn wait_for_word(address: u64, value: u32) {
         device: ptx!(

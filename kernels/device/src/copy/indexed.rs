@@ -21,15 +21,15 @@ use tilery_layout::unwrap;
     message = "indices distributed as `{Self}` do not suit a fragment distributed as `{D}`",
     note = "give them that distribution, or `Reduced` of it for an index to each row"
 )]
-pub trait Indices<D>: Distribution + sealed::Indices<D> {}
+pub trait IndexDistribution<D>: Distribution + sealed::IndexDistribution<D> {}
 
-impl<D: Distribution> Indices<D> for D {}
-impl<D: Distribution, const AXIS: usize> Indices<D> for Reduced<D, AXIS> {}
+impl<D: Distribution> IndexDistribution<D> for D {}
+impl<D: Distribution, const AXIS: usize> IndexDistribution<D> for Reduced<D, AXIS> {}
 
 mod sealed {
     use super::{Distribution, Map, Reduced};
 
-    pub trait Indices<D> {
+    pub trait IndexDistribution<D> {
         /// The axis along which elements share an index.
         const SAME_ALONG: Option<usize>;
 
@@ -37,7 +37,7 @@ mod sealed {
         fn value_for(value: usize) -> usize;
     }
 
-    impl<D: Distribution> Indices<D> for D {
+    impl<D: Distribution> IndexDistribution<D> for D {
         const SAME_ALONG: Option<usize> = None;
 
         #[inline(always)]
@@ -46,7 +46,7 @@ mod sealed {
         }
     }
 
-    impl<D: Distribution, const AXIS: usize> Indices<D> for Reduced<D, AXIS> {
+    impl<D: Distribution, const AXIS: usize> IndexDistribution<D> for Reduced<D, AXIS> {
         const SAME_ALONG: Option<usize> = Some(AXIS);
 
         #[inline(always)]
@@ -59,7 +59,7 @@ mod sealed {
 /// The access of a fragment `D`, with indices `X`, to `P` along `AXIS`.
 struct Indexed<D, X, P, G, const AXIS: usize>(PhantomData<(D, X, P, G)>);
 
-impl<D: Distribution, X: Indices<D>, P: Place, G: Team, const AXIS: usize> Plan
+impl<D: Distribution, X: IndexDistribution<D>, P: Place, G: Team, const AXIS: usize> Plan
     for Indexed<D, X, P, G, AXIS>
 {
     type Place = P;
@@ -85,7 +85,7 @@ impl<P: Place, const AXIS: usize> Map for Offsets<P, AXIS> {
     };
 }
 
-impl<D: Distribution, X: Indices<D>, P: Place, G: Team, const AXIS: usize>
+impl<D: Distribution, X: IndexDistribution<D>, P: Place, G: Team, const AXIS: usize>
     Indexed<D, X, P, G, AXIS>
 {
     /// Calls `whole` with the number and address of each step whose vector is inside the tensor, and
@@ -179,7 +179,7 @@ impl<G: Team> Block<G> {
         T: Element,
         D: Distribution,
         I: Element + TryInto<u64>,
-        X: Indices<D>,
+        X: IndexDistribution<D>,
         P: Place,
     {
         const { Indexed::<D, X, P, G, AXIS>::PROOF };
@@ -206,7 +206,7 @@ impl<G: Team> Block<G> {
         T: Element,
         D: Distribution,
         I: Element + TryInto<u64>,
-        X: Indices<D>,
+        X: IndexDistribution<D>,
         P: Place,
     {
         const { Indexed::<D, X, P, G, AXIS>::PROOF };

@@ -9,7 +9,7 @@ pub(crate) mod program;
 mod tiled;
 mod verbs;
 
-pub use indexed::Indices;
+pub use indexed::IndexDistribution;
 pub(crate) use plan::LoadProof;
 pub use tiled::{DstPartition, Partitioned, SrcPartition, ThreadSlice, TiledCopy};
 pub use verbs::{CopyInto, Destination};

@@ -28,7 +28,8 @@ pub trait FourBit: Element + sealed::FourBit {
     /// The nearest numbers, with ties to even. What lies past the range becomes its end. A NaN becomes
     /// 0 in the integers, and 6 in `e2m1x2`.
     #[inline(always)]
-    fn from_f32(Pair([low, high]): Pair<f32>) -> Self {
+    fn from_f32(values: Pair<f32>) -> Self {
+        let Pair([low, high]) = values;
         bytemuck::cast(Self::encode(low) | Self::encode(high) << 4)
     }
 

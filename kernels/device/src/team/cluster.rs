@@ -8,6 +8,7 @@ use tilery_layout::__private::tiling::check_arch;
 use tilery_layout::unwrap;
 
 /// The barrier of the blocks in a cluster, which a kernel takes as a `#[shared]` parameter.
+/// [`Block::cluster_id`] gives a block's place among them.
 pub struct Cluster {
     address: u32,
     parity: u32,
@@ -41,12 +42,6 @@ unsafe impl SharedStorage for Cluster {
 }
 
 impl Cluster {
-    /// This block's place in its cluster.
-    #[inline(always)]
-    pub fn rank(&self) -> u32 {
-        arch::cluster_rank()
-    }
-
     /// Waits until every block of the cluster has called it. What the calling teams copied to and
     /// from global memory before then precedes what they copy afterwards.
     #[inline(always)]
