@@ -149,10 +149,7 @@ impl Machine {
     }
 
     pub fn arrive_at_mbarrier(&mut self, id: MbarrierId, count: u32) -> Outcome {
-        let mbarrier = self
-            .mbarriers
-            .get_mut(&id)
-            .expect("`find_mbarrier` saw its initialisation");
+        let mbarrier = self.mbarrier(id);
         if mbarrier.phase.arrivals == mbarrier.count {
             // Only bytes can keep a phase open after its last arrival.
             return Err(self.wrong_byte_count(id, String::new()));
@@ -166,7 +163,7 @@ impl Machine {
             return Err(self.fault(FaultKind::InvalidInstruction, message));
         }
         mbarrier.phase.arrivals += count;
-        mbarrier.released.add(&mut self.threads[self.current].view);
+        self.release_to(id);
         self.try_end_phase(id);
         Ok(())
     }

@@ -75,12 +75,7 @@ impl Distribution {
     pub const fn transposed(&self) -> Result<Self, Error> {
         let (rows, columns) = (self.shape.extent(0), self.shape.extent(1));
         let swapped = self.shape.with_extent(0, columns).with_extent(1, rows);
-        let (mut strides, mut axis) = ([columns, 1, 0, 0, 0, 0, 0, 0], 2);
-        while axis < swapped.rank() {
-            strides[axis] = swapped.index_stride(axis);
-            axis += 1;
-        }
-        self.renumbered(&swapped, &attempt!(self.shape.with_strides(&strides)))
+        self.renumbered(&swapped, &attempt!(self.shape.with_second_axis_fastest()))
     }
 
     pub(super) const fn renumbered(&self, shape: &Shape, map: &Layout) -> Result<Self, Error> {

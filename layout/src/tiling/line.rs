@@ -44,6 +44,15 @@ pub struct Line {
     pub count: usize,
 }
 
+/// Splits a map of threads into one of lanes and one of warps. A map that is 0 for every thread
+/// needs no split.
+pub(super) const fn lanes_and_warps(threads: &Modes) -> Option<(Modes, Modes)> {
+    match threads.split(32) {
+        None if threads.is_zero() => Some((*threads, Modes::EMPTY)),
+        split => split,
+    }
+}
+
 impl Line {
     pub(super) const EMPTY: Line = Line {
         digits: [Digit {
@@ -57,10 +66,8 @@ impl Line {
 
     /// The digits of the sum of a thread's part and a value's, if the threads fall into warps.
     pub(super) const fn of(threads: &Modes, values: &Modes) -> Option<Line> {
-        let (lanes, warps) = match threads.split(32) {
-            Some(split) => split,
-            None if threads.is_zero() => (*threads, Modes::EMPTY),
-            None => return None,
+        let Some((lanes, warps)) = lanes_and_warps(threads) else {
+            return None;
         };
         let mut line = Line::EMPTY;
         line.insert(Holder::Value, values, 1);

@@ -167,12 +167,7 @@ impl Distribution {
         if !searches {
             return Ok(best);
         }
-        let (mut strides, mut axis) = ([shape.extent(1), 1, 0, 0, 0, 0, 0, 0], 2);
-        while axis < shape.rank() {
-            strides[axis] = shape.index_stride(axis);
-            axis += 1;
-        }
-        let orders = [plain, attempt!(shape.with_strides(&strides))];
+        let orders = [plain, attempt!(shape.with_second_axis_fastest())];
         let (base, mut least, mut i) = ((16 / element_bytes).ilog2() as i64, best.cost(), 1);
         while i < orders.len() * SHIFTS.len() {
             let (layout, shift) = (&orders[i / SHIFTS.len()], SHIFTS[i % SHIFTS.len()]);

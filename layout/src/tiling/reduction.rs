@@ -1,7 +1,8 @@
 //! Collapses one axis of a distribution, for sums and maxima across values and lanes.
 
-use super::Distribution;
+use super::line::lanes_and_warps;
 use super::modes::{Modes, compose};
+use super::{Distribution, check_scratch};
 use crate::error::{attempt, refuse};
 use crate::text::Arg;
 use crate::{Error, Leaf};
@@ -52,17 +53,13 @@ impl Distribution {
     /// Which threads share a line along `axis`.
     pub const fn sharers(&self, axis: usize) -> Result<Sharers, Error> {
         let (threads, _) = attempt!(self.coordinates(axis));
-        let (lanes, warps) = match threads.split(32) {
-            Some(split) => split,
-            None if threads.is_zero() => (threads, Modes::EMPTY),
-            None => {
-                return refuse!(
-                    Tiling,
-                    "to reduce across lanes, the threads of {} must fall into whole warps\
+        let Some((lanes, warps)) = lanes_and_warps(&threads) else {
+            return refuse!(
+                Tiling,
+                "to reduce across lanes, the threads of {} must fall into whole warps\
                  \n  help: give the fastest thread modes extents that are powers of two",
-                    Arg::Layout(&self.layout())
-                );
-            }
+                Arg::Layout(&self.layout())
+            );
         };
         let mut sharers = Sharers {
             lanes: 0,
@@ -126,16 +123,9 @@ impl Sharers {
 
     /// Proves that `room` bytes hold `bytes` from each warp of each group, if those must meet.
     pub const fn check_room(&self, bytes: usize, room: usize) -> Result<(), Error> {
-        let needed = self.groups * self.warps * bytes;
-        if self.warps > 1 && needed > room {
-            return refuse!(
-                Tiling,
-                "this reduction needs {} bytes of scratch, but has {}\n  help: write `Scratch<{}>`",
-                Arg::Int(needed as i64),
-                Arg::Int(room as i64),
-                Arg::Int(needed as i64)
-            );
+        if self.warps == 1 {
+            return Ok(());
         }
-        Ok(())
+        check_scratch("reduce", self.groups * self.warps * bytes, Some(room))
     }
 }

@@ -213,6 +213,16 @@ impl Shape {
         unwrap(self.within(&self))
     }
 
+    /// The compact layout of these extents in which the first two axes have changed places.
+    pub(super) const fn with_second_axis_fastest(&self) -> Result<Layout, Error> {
+        let (mut strides, mut axis) = ([self.extent(1), 1, 0, 0, 0, 0, 0, 0], 2);
+        while axis < self.rank {
+            strides[axis] = self.index_stride(axis);
+            axis += 1;
+        }
+        self.with_strides(&strides)
+    }
+
     /// The extents, as a flat tuple.
     pub const fn to_tuple(self) -> IntTuple {
         unwrap(IntTuple::flat(self.extents.split_at(self.rank).0))

@@ -239,7 +239,7 @@ pub fn conflicts(block: Block, src: Global<f16, Rows>, #[shared] tile: Shared<f1
           --> src/lib.rs:6:13
            6 |     let _ = Row::zeros().reduce::<1>(&block, f32::max);
 
-        error: this reduction needs 16 bytes of scratch, but has 8
+        error: this `reduce` needs 16 bytes of scratch, but has 8
           help: write `Scratch<16>`
           --> src/lib.rs:7:13
            7 |     let _ = Row::zeros().across_warps(&mut small).reduce::<1>(&block, f32::max);

@@ -131,13 +131,18 @@ pub(crate) unsafe fn load<T: Element, D: Distribution, A: Plan>(
     cursor: Cursor,
     fill: T,
 ) -> Fragment<T, D> {
+    // SAFETY: the caller's.
+    unsafe { load_as::<T, D, A>(block, reader::<D, A>(), cursor, fill) }
+}
+
+/// The thread of `D` whose elements this one loads.
+#[inline(always)]
+pub(super) fn reader<D: Distribution, A: Plan>() -> u32 {
     // A second reader of writable global memory would race with the first one's store to it.
-    let thread = match const { A::Place::READ_ONLY || A::PROGRAM.shared } {
+    match const { A::Place::READ_ONLY || A::PROGRAM.shared } {
         true => seat::<D, A::Team>(),
         false => thread::<A::Team>(),
-    };
-    // SAFETY: the caller's.
-    unsafe { load_as::<T, D, A>(block, thread, cursor, fill) }
+    }
 }
 
 /// # Safety

@@ -1,14 +1,11 @@
 //! Gathers and scatters, whose addresses come from a fragment of indices.
 
-use super::execute::{Lane, exchange, load_part, move_piece, operand, store_part};
+use super::execute::{Lane, exchange, load_part, move_piece, operand, reader, store_part};
 use super::instruction;
 use super::program::{Plan, Program};
-use crate::block::thread;
 use crate::digits::{Digits, Map, evaluate};
 use crate::distribution::Reduced;
 use crate::fragment::lanes::is_first_holder;
-use crate::fragment::seat;
-use crate::tensor::tile::Cursor;
 use crate::unroll::unroll;
 use crate::{Along, Block, Distribution, Element, Fragment, Place, Team, Tile, TileMut, arch};
 use core::marker::PhantomData;
@@ -119,22 +116,15 @@ impl<D: Distribution, X: IndexDistribution<D>, P: Place, G: Team, const AXIS: us
         });
     }
 
-    /// # Safety
-    /// `cursor` is that of `tile`, which may be read.
     #[inline(always)]
-    unsafe fn gather<T: Element, I: Element + TryInto<u64>, V>(
-        tile: &Along<V, AXIS>,
-        cursor: Cursor,
+    fn gather<T: Element, I: Element + TryInto<u64>>(
+        src: &Along<Tile<'_, T, P>, AXIS>,
         indices: &Fragment<I, X>,
         fill: T,
     ) -> Fragment<T, D> {
-        // As in a plain load, writable global memory gets no second reader.
-        let thread = match const { P::READ_ONLY || Self::PROGRAM.shared } {
-            true => seat::<D, G>(),
-            false => thread::<G>(),
-        };
         let mut fragment = Fragment::splat(fill);
-        let Some(lane) = Lane::of(thread, cursor).filter(|_| indices.held) else {
+        let lane = Lane::of(reader::<D, Self>(), src.tile.cursor);
+        let Some(lane) = lane.filter(|_| indices.held) else {
             fragment.held = false;
             return fragment;
         };
@@ -147,9 +137,9 @@ impl<D: Distribution, X: IndexDistribution<D>, P: Place, G: Team, const AXIS: us
         };
         // SAFETY: only elements of the tile that are inside the tensor are read.
         unsafe {
-            Self::for_each::<T, I, V>(
+            Self::for_each::<T, I, _>(
                 lane,
-                tile,
+                src,
                 indices,
                 #[inline(always)]
                 |step, address| keep(step, instruction::load::<Self, false>(address)),
@@ -187,8 +177,7 @@ impl<G: Team> Block<G> {
         if const { Indexed::<D, X, P, G, AXIS>::PROGRAM.shared } {
             self.has_loaded.set(true);
         }
-        // SAFETY: it is a `Tile`.
-        unsafe { Indexed::<D, X, P, G, AXIS>::gather(&src, src.tile.cursor, indices, fill) }
+        Indexed::<D, X, P, G, AXIS>::gather(&src, indices, fill)
     }
 
     /// Writes `values` to the elements of `dst` that [`gather`](Self::gather) would read. An index that is

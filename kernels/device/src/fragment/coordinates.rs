@@ -1,6 +1,6 @@
 //! Lets a closure know where in the tile each value lies.
 
-use super::{Fragment, seat};
+use super::Fragment;
 use crate::digits::{Digits, Map, evaluate};
 use crate::{Block, Distribution, Element, Team, arch};
 use core::marker::PhantomData;
@@ -48,13 +48,12 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
     #[must_use]
     pub fn map_indexed<U: Element, const RANK: usize, G: Team>(
         &self,
-        _: &Block<G>,
+        block: &Block<G>,
         f: impl Fn([u32; RANK], T) -> U + Copy + 'static,
     ) -> Fragment<U, D> {
         const { check::<D, G>(RANK) };
-        let thread = seat::<D, G>();
-        let held = self.held & (thread < const { D::DISTRIBUTION.threads() as u32 });
-        let thread = if held { thread } else { 0 };
+        let (seat, held) = self.place(block);
+        let thread = seat as u32;
         let first = [
             first::<D, 0>(thread),
             first::<D, 1>(thread),

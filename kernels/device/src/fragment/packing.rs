@@ -5,19 +5,36 @@ use super::distribution::{Pairs, Prepacked};
 use crate::arch::narrow::mask_and_flip;
 use crate::{Distribution, Element, FourBit, Half, Pair, bf16, u4x2};
 
+impl<D: Distribution, const AXIS: usize> Pairs<D, AXIS> {
+    /// How far the second value of a pair lies from the first, among those of `D`.
+    const APART: usize = Self::PAIRING.apart;
+
+    /// The value of `D` that is `side` 0 or 1 of `pair`.
+    #[inline(always)]
+    fn value(pair: usize, side: usize) -> usize {
+        (2 * (pair / Self::APART) + side) * Self::APART + pair % Self::APART
+    }
+
+    /// Undoes [`value`](Self::value).
+    #[inline(always)]
+    fn pair_and_side(value: usize) -> (usize, usize) {
+        let (run, within) = (value / Self::APART, value % Self::APART);
+        (run / 2 * Self::APART + within, run % 2)
+    }
+}
+
 impl<T: Element, D: Distribution> Fragment<T, D> {
     /// Joins the elements at `2i` and `2i + 1` along `AXIS`. If different threads hold them, the build
     /// fails.
     #[inline(always)]
     #[must_use]
     pub fn pairs<const AXIS: usize>(&self) -> Fragment<Pair<T>, Pairs<D, AXIS>> {
-        let apart = const { Pairs::<D, AXIS>::PAIRING.apart };
-        if apart == 1 {
+        if Pairs::<D, AXIS>::APART == 1 {
             return self.derive_words(|word| self.word(word));
         }
         self.derive(|pair| {
-            let first = pair / apart * 2 * apart + pair % apart;
-            Pair([self.value(first), self.value(first + apart)])
+            let side = |side| self.value(Pairs::<D, AXIS>::value(pair, side));
+            Pair([side(0), side(1)])
         })
     }
 
@@ -26,20 +43,18 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
     #[inline(always)]
     #[must_use]
     pub fn deinterleave<const AXIS: usize>(&self) -> [Fragment<T, Pairs<D, AXIS>>; 2] {
-        let apart = const { Pairs::<D, AXIS>::PAIRING.apart };
-        let even = move |pair| pair / apart * 2 * apart + pair % apart;
         [
-            self.derive(|pair| self.value(even(pair))),
-            self.derive(|pair| self.value(even(pair) + apart)),
+            self.derive(|pair| self.value(Pairs::<D, AXIS>::value(pair, 0))),
+            self.derive(|pair| self.value(Pairs::<D, AXIS>::value(pair, 1))),
         ]
     }
 
     /// Undoes [`deinterleave`](Self::deinterleave).
     #[inline(always)]
     pub fn interleave<const AXIS: usize>(sides: [Fragment<T, Pairs<D, AXIS>>; 2]) -> Self {
-        let apart = const { Pairs::<D, AXIS>::PAIRING.apart };
         let mut whole = Self::generate(|index| {
-            sides[index / apart % 2].value(index / (2 * apart) * apart + index % apart)
+            let (pair, side) = Pairs::<D, AXIS>::pair_and_side(index);
+            sides[side].value(pair)
         });
         whole.held = sides[0].held & sides[1].held;
         whole
@@ -51,13 +66,12 @@ impl<T: Element, D: Distribution, const AXIS: usize> Fragment<Pair<T>, Pairs<D, 
     #[inline(always)]
     #[must_use]
     pub fn unpair(&self) -> Fragment<T, D> {
-        let apart = const { Pairs::<D, AXIS>::PAIRING.apart };
-        if apart == 1 {
+        if Pairs::<D, AXIS>::APART == 1 {
             return self.derive_words(|word| self.word(word));
         }
         self.derive(|index| {
-            let pair = index / (2 * apart) * apart + index % apart;
-            self.value(pair).0[index / apart % 2]
+            let (pair, side) = Pairs::<D, AXIS>::pair_and_side(index);
+            self.value(pair).0[side]
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Fragment;
 use super::distribution::Reduced;
+use super::lanes::check_lanes;
 use crate::digits::{Digits, Map};
 use crate::unroll::unroll;
 use crate::{Block, Distribution, Element, Team, arch};
@@ -38,12 +39,12 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
     }
 
     #[inline(always)]
-    pub(super) fn fold_lanes<const AXIS: usize>(
+    pub(super) fn fold_lanes<const AXIS: usize, G: Team>(
         &self,
-        block: &Block<impl Team>,
+        _: &Block<G>,
         f: impl Fn(T, T) -> T + Copy + 'static,
     ) -> Fragment<T, Reduced<D, AXIS>> {
-        check_threads::<D, _>(block);
+        const { check_lanes::<D, G>() };
         let mut result = Fragment::<T, Reduced<D, AXIS>>::zeros();
         result.held = self.held;
         if self.held {
@@ -68,17 +69,6 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
             result = result.zip(&partner, f);
         });
         result
-    }
-}
-
-#[inline(always)]
-fn check_threads<D: Distribution, G: Team>(_: &Block<G>) {
-    const {
-        unwrap(D::DISTRIBUTION.check_threads(G::THREADS));
-        assert!(
-            G::THREADS.is_multiple_of(32),
-            "a reduction needs a block of whole warps"
-        );
     }
 }
 

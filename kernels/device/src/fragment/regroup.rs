@@ -17,7 +17,14 @@ impl<From: Distribution, To: Distribution> Map for Retiling<From, To> {
         &Digits::of(&unwrap(From::DISTRIBUTION.retiling(To::DISTRIBUTION)));
 }
 
-/// The three maps of a fragment's parts, in the order of their fields.
+/// Takes a value of a part to the whole fragment's, counted from the part's first.
+const OWN_VALUE: usize = 0;
+/// Takes a part to its first value in the whole fragment.
+const FIRST_VALUE: usize = 1;
+/// Takes a part to its number among the tiles, with the first axis fastest.
+const NUMBER: usize = 2;
+
+/// One of those three maps, for the parts of shape `S` of a fragment `D`.
 struct PartMap<D, S, const WHICH: usize>(PhantomData<(D, S)>);
 
 impl<D: Distribution, S: StaticLayout, const WHICH: usize> Map for PartMap<D, S, WHICH> {
@@ -92,9 +99,8 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
         // Registers have no run-time index, so each tile is a branch, which a constant folds away.
         let mut result = Fragment::zeros();
         unroll!(part in Part::<D, S>::PARTS.firsts.size() as usize => {
-            if PartMap::<D, S, 2>::at(part) as u32 == row + counts[0] * column {
-                let first = PartMap::<D, S, 1>::at(part);
-                result = self.derive(|index| self.value(first + PartMap::<D, S, 0>::at(index)));
+            if PartMap::<D, S, NUMBER>::at(part) as u32 == row + counts[0] * column {
+                result = self.part(part);
             }
         });
         result.held = self.held;
@@ -107,12 +113,15 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
     pub fn split<S: StaticLayout, const COUNT: usize>(&self) -> [Fragment<T, Part<D, S>>; COUNT] {
         const { check_count::<D, S>(COUNT) };
         let mut parts = [Fragment::zeros(); COUNT];
-        unroll!(part in COUNT => {
-            let first = PartMap::<D, S, 1>::at(part);
-            parts[PartMap::<D, S, 2>::at(part)] =
-                self.derive(|index| self.value(first + PartMap::<D, S, 0>::at(index)));
-        });
+        unroll!(part in COUNT => parts[PartMap::<D, S, NUMBER>::at(part)] = self.part(part));
         parts
+    }
+
+    /// A tile of shape `S`. `part` counts them in the order of their registers.
+    #[inline(always)]
+    fn part<S: StaticLayout>(&self, part: usize) -> Fragment<T, Part<D, S>> {
+        let first = PartMap::<D, S, FIRST_VALUE>::at(part);
+        self.derive(|index| self.value(first + PartMap::<D, S, OWN_VALUE>::at(index)))
     }
 
     /// Undoes [`split`](Self::split).
@@ -123,9 +132,9 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
         const { check_count::<D, S>(COUNT) };
         let mut whole = Self::zeros();
         unroll!(part in COUNT => {
-            let (first, own) = (PartMap::<D, S, 1>::at(part), &parts[PartMap::<D, S, 2>::at(part)]);
+            let (first, own) = (PartMap::<D, S, FIRST_VALUE>::at(part), &parts[PartMap::<D, S, NUMBER>::at(part)]);
             unroll!(index in Fragment::<T, Part<D, S>>::VALUES => {
-                whole.set(first + PartMap::<D, S, 0>::at(index), own.value(index));
+                whole.set(first + PartMap::<D, S, OWN_VALUE>::at(index), own.value(index));
             });
             whole.held &= own.held;
         });
