@@ -103,7 +103,7 @@ use nesting::MAX_LEAVES;
 pub mod __private {
     pub use crate::__marker as marker;
     pub use crate::algebra::composition::gcd;
-    pub use crate::calculator::bindings::{Bindings, Operand};
+    pub use crate::calculator::bindings::{Bindings, Interpolated};
     pub use crate::calculator::grammar::MAX_CALL_DEPTH;
     pub use crate::nesting::{MAX_DEPTH, MAX_LEAVES};
     pub use crate::parse::MAX_TEXT;

@@ -169,7 +169,7 @@ macro_rules! __bind {
         $crate::__bind!($to $($rest)*);
     };
     ($to:ident {$value:expr} $($rest:tt)*) => {
-        $to.block($crate::__private::Operand($value).value());
+        $to.block($crate::__private::Interpolated($value).value());
         $crate::__bind!($to $($rest)*);
     };
     ($to:ident $other:tt $($rest:tt)*) => {
@@ -184,6 +184,6 @@ macro_rules! __bind {
 macro_rules! __bind_integers {
     ($to:ident ($($plain:literal),*)) => {};
     ($to:ident ($($inner:tt)*)) => { $($crate::__bind_integers!($to $inner);)* };
-    ($to:ident {$value:expr}) => { $to.block($crate::__private::Operand(($value) as i128).value()); };
+    ($to:ident {$value:expr}) => { $to.block($crate::__private::Interpolated(($value) as i128).value()); };
     ($to:ident $other:tt) => {};
 }

@@ -2,7 +2,7 @@
 
 use crate::cache::Cache;
 use crate::kernel::Kernel;
-use crate::plan::{Class, Operand, Plan};
+use crate::plan::{BoundArray, Class, Plan};
 use crate::program::{Program, Role};
 use crate::{cpu, ptx};
 use std::fmt;
@@ -99,7 +99,7 @@ impl Context {
         &self,
         program: Program,
         plan: &Plan,
-        operands: &[Operand],
+        operands: &[BoundArray],
         scalars: &[u64],
     ) -> Result<Launched> {
         let Ok(blocks) = i32::try_from(plan.blocks) else {

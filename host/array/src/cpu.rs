@@ -3,7 +3,7 @@
 
 use crate::element::Type;
 use crate::kernel::{Input, Instruction, Kernel, Reg, Space, Transfer};
-use crate::plan::Operand;
+use crate::plan::BoundArray;
 use crate::program::Op;
 use std::cell::Cell;
 use tilery::{bf16, f16};
@@ -13,7 +13,7 @@ type Lanes = [Cell<u64>];
 struct Machine<'a> {
     kernel: &'a Kernel,
     words: &'a [u64],
-    operands: &'a [Operand],
+    operands: &'a [BoundArray],
     block: u64,
     /// Each register's value in every thread.
     registers: &'a Lanes,
@@ -22,7 +22,7 @@ struct Machine<'a> {
 
 /// # Safety
 /// The memory of `operands` is the host's, and nothing else uses it meanwhile.
-pub unsafe fn run(kernel: &Kernel, blocks: usize, words: &[u64], operands: &[Operand]) {
+pub unsafe fn run(kernel: &Kernel, blocks: usize, words: &[u64], operands: &[BoundArray]) {
     let mut registers = vec![0; kernel.registers.len() * kernel.threads];
     let array = |bytes: &usize| vec![Cell::new(0); bytes.div_ceil(8)];
     let mut machine = Machine {

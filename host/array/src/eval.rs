@@ -2,7 +2,7 @@
 
 use crate::element::Type;
 use crate::graph::{self, Expr, MAX_WEIGHT, Node, Source};
-use crate::plan::{Operand, Plan};
+use crate::plan::{BoundArray, Plan};
 use crate::program::{Fold, Program, Role, Step};
 use crate::{Context, context::Launched};
 use std::collections::HashMap;
@@ -105,7 +105,7 @@ struct Job<'a> {
     context: &'a Context,
     shape: &'a [usize],
     program: Program,
-    operands: Vec<Operand>,
+    operands: Vec<BoundArray>,
     scalars: Vec<u64>,
     /// The step of each node so far, which is held so that its address stays its own.
     steps: HashMap<*const Node, (u16, Arc<Node>)>,
@@ -161,7 +161,7 @@ impl<'a> Job<'a> {
             }
         };
         let geometry = self.spread(geometry)?;
-        self.operands.push(Operand {
+        self.operands.push(BoundArray {
             storage,
             geometry,
             element,
@@ -179,7 +179,7 @@ impl<'a> Job<'a> {
     fn output(&mut self, step: u16, element: Type, geometry: Arc<Geometry>) {
         self.program.operands.push((Role::Output(step), element));
         let storage = None;
-        self.operands.push(Operand {
+        self.operands.push(BoundArray {
             storage,
             geometry,
             element,

@@ -8,7 +8,7 @@ use crate::{Fault, FaultKind, SourceLine};
 
 /// The first byte of an access.
 #[derive(Clone, Copy)]
-pub(crate) enum Place {
+pub(crate) enum Address {
     Global(u64),
     Shared { rank: usize, offset: usize },
 }
@@ -67,11 +67,13 @@ impl Machine {
     }
 
     /// Records an access, which is a fault unless the running thread knows each that conflicts.
-    pub fn track(&mut self, access: Access, place: Place, bytes: usize, write: bool) -> Outcome {
+    pub fn track(&mut self, access: Access, at: Address, bytes: usize, write: bool) -> Outcome {
         let (view, origins) = (&self.threads[self.current].view, &self.origins);
-        let (shadow, start, shared) = match place {
-            Place::Global(address) => (&mut self.global_shadow, address, false),
-            Place::Shared { rank, offset } => (&mut self.blocks[rank].shadow, offset as u64, true),
+        let (shadow, start, shared) = match at {
+            Address::Global(address) => (&mut self.global_shadow, address, false),
+            Address::Shared { rank, offset } => {
+                (&mut self.blocks[rank].shadow, offset as u64, true)
+            }
         };
         let op = origins.get(access.origin).op;
         let near = |earlier: Access| earlier.cluster == access.cluster;
@@ -148,21 +150,21 @@ impl Machine {
             check(cell, reads).map_err(|hazard| (address, hazard))
         });
         checked.map_err(|(address, hazard)| {
-            let place = match place {
-                Place::Global(_) => Place::Global(address),
-                Place::Shared { rank, .. } => Place::Shared {
+            let at = match at {
+                Address::Global(_) => Address::Global(address),
+                Address::Shared { rank, .. } => Address::Shared {
                     rank,
                     offset: address as usize,
                 },
             };
-            self.explain(hazard, op, place, write)
+            self.explain(hazard, op, at, write)
         })
     }
 
     #[cold]
-    fn explain(&self, hazard: Hazard, op: Op, place: Place, write: bool) -> Fault {
+    fn explain(&self, hazard: Hazard, op: Op, at: Address, write: bool) -> Fault {
         let verb = if write { "writes" } else { "reads" };
-        let this = format!("this {} {verb} {}", op.name(), self.describe(place));
+        let this = format!("this {} {verb} {}", op.name(), self.describe(at));
         let (earlier, earlier_verb) = match hazard {
             Hazard::Unwritten => {
                 return self.fault(
@@ -176,9 +178,9 @@ impl Machine {
         };
         let other = self.origins.get(earlier.origin);
         let (kind, advice) = if let Hazard::UnfencedWrite(_) | Hazard::UnfencedRead(_) = hazard {
-            let advice = match place {
-                Place::Shared { .. } => "`fence.proxy.async` must come between them",
-                Place::Global(_) => "TMA sees ordinary global stores only from an earlier launch",
+            let advice = match at {
+                Address::Shared { .. } => "`fence.proxy.async` must come between them",
+                Address::Global(_) => "TMA sees ordinary global stores only from an earlier launch",
             };
             (FaultKind::MissingFence, advice.to_owned())
         } else if op == Op::ReadOnlyLoad || other.op == Op::ReadOnlyLoad {
@@ -240,13 +242,13 @@ impl Machine {
         format!("{what} (thread {} of block ({x}, {y}, {z}))", thread.index)
     }
 
-    pub fn describe(&self, place: Place) -> String {
-        match place {
-            Place::Global(address) => self.describe_global(address),
-            Place::Shared { rank, offset } if rank == self.thread().rank => {
+    pub fn describe(&self, at: Address) -> String {
+        match at {
+            Address::Global(address) => self.describe_global(address),
+            Address::Shared { rank, offset } if rank == self.thread().rank => {
                 format!("shared byte {offset}")
             }
-            Place::Shared { rank, offset } => {
+            Address::Shared { rank, offset } => {
                 format!("shared byte {offset} of the cluster's block {rank}")
             }
         }

@@ -4,7 +4,7 @@
 //! the phase that it completes on, so only a thread that has seen that phase end may touch them.
 
 use crate::collective::Wait;
-use crate::hazard::Place;
+use crate::hazard::Address;
 use crate::machine::{Line, Machine, Outcome};
 use crate::order::{Agent, Clock, Queue, Released};
 use crate::origin::Op;
@@ -24,9 +24,9 @@ pub(crate) struct MbarrierId {
     pub offset: usize,
 }
 
-impl From<MbarrierId> for Place {
+impl From<MbarrierId> for Address {
     fn from(MbarrierId { rank, offset }: MbarrierId) -> Self {
-        Place::Shared { rank, offset }
+        Address::Shared { rank, offset }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Checked accesses to global, shared and parameter memory.
 
-use crate::hazard::Place;
+use crate::hazard::Address;
 use crate::machine::{Machine, Outcome};
 use crate::origin::Op;
 use crate::shadow::Access;
@@ -18,17 +18,17 @@ impl Machine {
         (self.thread().rank as u32) << 24 | 1024
     }
 
-    pub fn check_aligned(&self, place: Place, alignment: usize) -> Outcome {
-        let address = match place {
-            Place::Global(address) => address,
-            Place::Shared { offset, .. } => offset as u64,
+    pub fn check_aligned(&self, at: Address, alignment: usize) -> Outcome {
+        let address = match at {
+            Address::Global(address) => address,
+            Address::Shared { offset, .. } => offset as u64,
         };
         if address & (alignment as u64 - 1) == 0 {
             return Ok(());
         }
         let message = format!(
             "the address of {} is not a multiple of {alignment}",
-            self.describe(place)
+            self.describe(at)
         );
         Err(self.fault(FaultKind::Misaligned, message))
     }
@@ -96,7 +96,7 @@ impl Machine {
             self.check_inside_region(address, into.len(), false)?;
         }
         if self.may_race(access, address, address + into.len() as u64) {
-            self.track(access, Place::Global(address), into.len(), false)?;
+            self.track(access, Address::Global(address), into.len(), false)?;
         }
         // SAFETY: the bytes lie in a region, which the caller of `Launch::run` vouched for.
         let load = |address: u64, into: &mut [u8]| unsafe {
@@ -142,7 +142,7 @@ impl Machine {
         modify: impl FnOnce(&mut [u8]) -> R,
     ) -> Outcome<R> {
         self.check_inside_region(address, bytes, true)?;
-        self.track(access, Place::Global(address), bytes, true)?;
+        self.track(access, Address::Global(address), bytes, true)?;
         let target = std::ptr::with_exposed_provenance_mut::<u8>(address as usize);
         // SAFETY: the bytes lie in a writable region, which is initialised and nothing else uses.
         Ok(modify(unsafe {
@@ -159,7 +159,7 @@ impl Machine {
         }
         let offset = offset as usize;
         self.check_aligned(
-            Place::Shared {
+            Address::Shared {
                 rank: self.thread().rank,
                 offset,
             },
@@ -178,7 +178,7 @@ impl Machine {
 
     pub fn read_shared(&mut self, access: Access, address: u32, into: &mut [u8]) -> Outcome {
         let (rank, offset) = (self.thread().rank, self.shared_offset(address, into.len())?);
-        self.track(access, Place::Shared { rank, offset }, into.len(), false)?;
+        self.track(access, Address::Shared { rank, offset }, into.len(), false)?;
         into.copy_from_slice(&self.blocks[rank].shared[offset..][..into.len()]);
         Ok(())
     }
@@ -196,7 +196,7 @@ impl Machine {
         from: &[u8],
     ) -> Outcome {
         let offset = self.shared_offset(address, from.len())?;
-        self.track(access, Place::Shared { rank, offset }, from.len(), true)?;
+        self.track(access, Address::Shared { rank, offset }, from.len(), true)?;
         self.blocks[rank].shared[offset..][..from.len()].copy_from_slice(from);
         Ok(())
     }

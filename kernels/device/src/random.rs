@@ -5,7 +5,7 @@
 //! dropout mask again. They are not for cryptography.
 
 use crate::digits::Map;
-use crate::fragment::coordinates::Along;
+use crate::fragment::coordinates::Coordinates;
 use crate::unroll::unroll;
 use crate::{Block, Distribution, Fragment, Team};
 use tilery_layout::unwrap;
@@ -102,7 +102,7 @@ fn place<D: Distribution, const AXIS: usize>(tile: u32, seat: usize, value: usiz
         }
         (1 << multiples.trailing_zeros()) - 1_u64
     };
-    let first = u64::from(tile) * extent + Along::<D, AXIS, true>::at(seat) as u64;
-    let own = Along::<D, AXIS, false>::at(value) as u64;
+    let first = u64::from(tile) * extent + Coordinates::<D, AXIS, true>::at(seat) as u64;
+    let own = Coordinates::<D, AXIS, false>::at(value) as u64;
     (first + (own & !low)) & !low | own & low
 }

@@ -106,12 +106,12 @@ impl Bindings {
     }
 }
 
-/// Converts by the operand's type, as a trait would if its methods could be `const`.
-pub struct Operand<T>(pub T);
+/// What a macro's `{..}` holds. It converts by its type, as with a trait if those could be `const`.
+pub struct Interpolated<T>(pub T);
 
 macro_rules! operands {
     ($($($type:ty),+ => |$name:ident| $value:expr;)*) => {$($(
-        impl Operand<$type> {
+        impl Interpolated<$type> {
             /// The operand as a value of the calculator.
             pub const fn value(self) -> Result<Value, Error> {
                 let $name = self.0;

@@ -7,12 +7,12 @@ use crate::error::{attempt, refuse};
 use crate::text::Arg;
 use crate::{Error, Leaf};
 
-const MAX_STAGES: usize = MAX_DIGITS * (MAX_DIGITS + 1) / 2;
+const MAX_ROUNDS: usize = MAX_DIGITS * (MAX_DIGITS + 1) / 2;
 
 /// Compares each element with the one whose rank differs in one bit. A rank is a place in the order.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Stage {
+pub struct Round {
     /// That bit, whose `stride` is its mask.
     pub bit: Digit,
     /// A pair whose ranks have this bit is put in the opposite order.
@@ -23,7 +23,7 @@ pub struct Stage {
     pub dropped: usize,
 }
 
-/// The stages that put the first elements of each line in order.
+/// The rounds that put the first elements of each line in order.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Network {
@@ -38,10 +38,10 @@ pub struct Network {
     /// The bits of a rank that are the thread's.
     pub thread_bits: usize,
     /// The first `count` are in use.
-    pub stages: [Stage; MAX_STAGES],
+    pub rounds: [Round; MAX_ROUNDS],
     /// How many there are.
     pub count: usize,
-    /// The most elements that pass between warps in one stage.
+    /// The most elements that pass between warps in one round.
     pub exchanged: usize,
 }
 
@@ -77,12 +77,12 @@ impl Distribution {
             thread_ranks,
             value_ranks,
             thread_bits: thread_ranks.at(thread_ranks.size() - 1) as usize,
-            stages: [Stage {
+            rounds: [Round {
                 bit: bits.digits[0],
                 reversed: 0,
                 halves: false,
                 dropped: 0,
-            }; MAX_STAGES],
+            }; MAX_ROUNDS],
             count: 0,
             exchanged: 0,
         };
@@ -141,7 +141,7 @@ impl Network {
         if matches!(bit.holder, Holder::Warp) && exchanged > self.exchanged {
             self.exchanged = exchanged;
         }
-        self.stages[self.count] = Stage {
+        self.rounds[self.count] = Round {
             bit,
             reversed,
             halves,
@@ -157,8 +157,8 @@ impl Network {
 const fn ranked_bits(line: &Line, is_free: bool) -> (Line, [usize; MAX_DIGITS]) {
     let (mut bits, mut ranks, mut turn) = (Line::EMPTY, [0; MAX_DIGITS], 0);
     while turn < 3 * line.count {
-        let (round, digit) = (turn / line.count, line.digits[turn % line.count]);
-        let (is_due, mut unit) = (round == is_free as usize * digit.holder as usize, 1);
+        let (pass, digit) = (turn / line.count, line.digits[turn % line.count]);
+        let (is_due, mut unit) = (pass == is_free as usize * digit.holder as usize, 1);
         while is_due && unit < digit.extent {
             ranks[(digit.stride * unit).ilog2() as usize] = 1 << bits.count;
             bits.digits[bits.count] = Digit {

@@ -22,13 +22,13 @@ pub enum Remedy {
 
 /// A shared tile between two other tiles, with the copies into it and out of it.
 #[derive(Clone, Copy, Debug)]
-pub struct Staging {
+pub struct DerivedStaging {
     remedy: Remedy,
     write: DerivedCopy,
     read: DerivedCopy,
 }
 
-impl Staging {
+impl DerivedStaging {
     /// Stages `from` on its way to `to`, which has the same shape. The shared tile is contiguous
     /// along the same axis as `from`, so that it can be filled by `cp.async`.
     pub const fn new(
@@ -127,7 +127,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// A layout on which copies as wide as those `wanted` have no conflict.
-    const fn remedy(&self, wanted: &Staging, pattern: Pattern) -> Option<Staging> {
+    const fn remedy(&self, wanted: &DerivedStaging, pattern: Pattern) -> Option<DerivedStaging> {
         let probes = [
             Probe::new(wanted.read.load()),
             Probe::new(wanted.write.store()),
@@ -185,12 +185,12 @@ impl Search<'_> {
 
     const fn attempt(
         &self,
-        wanted: &Staging,
+        wanted: &DerivedStaging,
         probes: &[Probe; 2],
         swizzle: Swizzle,
         map: &Modes,
         remedy: Remedy,
-    ) -> Option<Staging> {
+    ) -> Option<DerivedStaging> {
         if probes[0].passes(swizzle, map)
             && probes[1].passes(swizzle, map)
             && let Ok(tile) = self.place(swizzle, map)
@@ -204,7 +204,7 @@ impl Search<'_> {
             && write.is_conflict_free()
             && read.is_conflict_free()
         {
-            return Some(Staging {
+            return Some(DerivedStaging {
                 remedy,
                 write,
                 read,

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tilery_layout::__private::tiling::{
-    Access, CopyAtom, DerivedCopy, Direction, Distribution, Placement, Remedy, Shape, Space,
-    Staging, TiledCopy,
+    Access, CopyAtom, DerivedCopy, DerivedStaging, Direction, Distribution, Placement, Remedy,
+    Shape, Space, TiledCopy,
 };
 use tilery_layout::{Arch, Cost, Layout, Swizzle};
 
@@ -152,7 +152,7 @@ fn a_transposing_stage_has_no_conflicts() {
                 let [from, to] = [1, 0].map(|axis| {
                     Placement::strided(size, &shape(rows, columns), Some(axis)).unwrap()
                 });
-                let stage = Staging::new(&from, &to, threads, Arch::Sm80).unwrap();
+                let stage = DerivedStaging::new(&from, &to, threads, Arch::Sm80).unwrap();
                 let shared = [stage.write().store(), stage.read().load()];
                 let clean = shared
                     .iter()

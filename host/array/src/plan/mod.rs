@@ -28,7 +28,7 @@ const MAX_SHARED_BYTES: usize = 48 * 1024;
 const NARROW_LIMIT: usize = 1 << 30;
 
 /// An array that a kernel reads or writes, broadcast to the kernel's shape.
-pub struct Operand {
+pub struct BoundArray {
     /// `None` for an index.
     pub storage: Option<Storage>,
     pub geometry: Arc<Geometry>,
@@ -92,7 +92,7 @@ pub struct Plan {
     rounds: usize,
 }
 
-impl Operand {
+impl BoundArray {
     pub fn into_storage(self) -> Storage {
         self.storage.expect("an output has memory")
     }
@@ -132,7 +132,7 @@ impl Operand {
 
 impl Plan {
     /// For outputs of `shape`, which is not empty.
-    pub fn map(program: &Program, operands: &[Operand], shape: &[usize]) -> Self {
+    pub fn map(program: &Program, operands: &[BoundArray], shape: &[usize]) -> Self {
         let mut dims = space::dims(operands, 0..shape.len(), operands.len() - 1);
         let mut width = widest(program, |role| role != Role::Index);
         let transposed = bring_transposed_second(program, &mut dims);
@@ -170,7 +170,7 @@ impl Plan {
     /// For an input of `shape`, which is not empty, whose axes are `reduced` or not.
     pub fn reduce(
         program: &Program,
-        operands: &[Operand],
+        operands: &[BoundArray],
         shape: &[usize],
         fold: Fold,
         reduced: impl Fn(usize) -> bool,
@@ -224,9 +224,9 @@ impl Plan {
     }
 
     /// Chooses the vectors, of at most `width`.
-    fn new(operands: &[Operand], dims: Vec<Dim>, mut width: usize, may_overrun: bool) -> Self {
+    fn new(operands: &[BoundArray], dims: Vec<Dim>, mut width: usize, may_overrun: bool) -> Self {
         let access = |width| {
-            let of = |(number, operand): (usize, &Operand)| match dims[0].strides[number] {
+            let of = |(number, operand): (usize, &BoundArray)| match dims[0].strides[number] {
                 _ if width == 1 => Access::Strided,
                 0 => Access::Repeated,
                 _ if operand.has_vectors(number, &dims, 0, width) => Access::Vector,
@@ -272,7 +272,7 @@ impl Plan {
     }
 
     /// The value of one of the kernel's arguments.
-    pub fn word(&self, argument: Argument, operands: &[Operand], scalars: &[u64]) -> u64 {
+    pub fn word(&self, argument: Argument, operands: &[BoundArray], scalars: &[u64]) -> u64 {
         use crate::kernel::Quantity as Q;
         let value = |quantity| match quantity {
             Q::Count(dim) => self.counts[dim],

@@ -1,6 +1,6 @@
 //! The index space that all operands of a kernel share.
 
-use super::Operand;
+use super::BoundArray;
 use tilery::__private::Mode;
 use tilery_relayout::{Joint, merge, refine};
 
@@ -40,7 +40,7 @@ impl Dim {
 }
 
 /// The fewest dims, at least one, that walk `axes`, in the order of operand `lead`'s strides.
-pub fn dims(operands: &[Operand], axes: impl Iterator<Item = usize>, lead: usize) -> Vec<Dim> {
+pub fn dims(operands: &[BoundArray], axes: impl Iterator<Item = usize>, lead: usize) -> Vec<Dim> {
     let (mut dims, mut nested) = (Vec::new(), Vec::new());
     let mut heads = vec![Mode::default(); operands.len()];
     let plain = |extent, strides| Dim {
@@ -72,9 +72,9 @@ pub fn dims(operands: &[Operand], axes: impl Iterator<Item = usize>, lead: usize
     dims
 }
 
-fn nested_dim(operands: &[Operand], axis: usize) -> Dim {
+fn nested_dim(operands: &[BoundArray], axis: usize) -> Dim {
     let (mut strides, mut terms) = (Vec::new(), Vec::new());
-    for (operand, Operand { geometry, .. }) in operands.iter().enumerate() {
+    for (operand, BoundArray { geometry, .. }) in operands.iter().enumerate() {
         let modes = geometry.modes(axis);
         strides.push(modes[0].stride);
         let mut divisor = 1;

@@ -3,7 +3,7 @@
 use super::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16, to_bytes};
 use crate::collective::Wait;
 use crate::counters::Space;
-use crate::hazard::Place;
+use crate::hazard::Address;
 use crate::machine::{Machine, Outcome};
 use crate::order::Knowledge;
 use crate::origin::Op;
@@ -83,7 +83,7 @@ impl Machine {
         combine: Combine,
         new: u64,
     ) -> Outcome<u64> {
-        self.check_aligned(Place::Global(address), combine.1.bytes())?;
+        self.check_aligned(Address::Global(address), combine.1.bytes())?;
         let (old, changed) = self.modify_global(access, address, combine.1.bytes(), |memory| {
             let old = update(memory, combine, new, true);
             (old, widened(memory) != old)
@@ -188,7 +188,7 @@ pub fn add_vector(address: u64, bytes: usize, combine: Combine, words: [u32; 4])
     execute(|machine| {
         machine.require("red.v2", Arch::Sm90)?;
         machine.check_settled(&words[..bytes / 4])?;
-        machine.check_aligned(Place::Global(address), bytes)?;
+        machine.check_aligned(Address::Global(address), bytes)?;
         let access = machine.access(Op::Atomic);
         machine.count(access.origin, Space::Global, address, bytes);
         machine.update_each(access, address, combine, &to_bytes(words)[..bytes])
@@ -205,7 +205,7 @@ pub fn atomic_shared(address: u32, combine: Combine, value: u64) -> u64 {
             machine.thread().rank,
             machine.shared_offset(address, bytes)?,
         );
-        machine.track(access, Place::Shared { rank, offset }, bytes, true)?;
+        machine.track(access, Address::Shared { rank, offset }, bytes, true)?;
         machine.count(access.origin, Space::Shared, address.into(), bytes);
         let memory = &mut machine.blocks[rank].shared[offset..][..bytes];
         Ok(update(memory, combine, value, false))

@@ -1,7 +1,7 @@
 //! `cp.async`. The bytes move at once, and count as unfinished until a wait covers their group.
 
 use crate::counters::Space;
-use crate::hazard::Place;
+use crate::hazard::Address;
 use crate::order::Queue;
 use crate::origin::Op;
 use crate::scheduler::execute;
@@ -15,7 +15,7 @@ pub fn cp_async(shared: u32, global: u64, bytes: usize, source_bytes: u32) {
             format!("a `cp.async` of {bytes} bytes cannot read {source_bytes}")
         })?;
         let (access, mut data) = (machine.queued_access(Queue::CpAsync, Op::CpAsync)?, [0; 16]);
-        machine.check_aligned(Place::Global(global), bytes)?;
+        machine.check_aligned(Address::Global(global), bytes)?;
         if source_bytes > 0 {
             machine.read_global(access, global, &mut data[..source_bytes as usize])?;
         }

@@ -2,7 +2,7 @@
 
 use super::{to_bytes, to_words};
 use crate::counters::Space;
-use crate::hazard::Place;
+use crate::hazard::Address;
 use crate::origin::Op;
 use crate::scheduler::execute;
 
@@ -20,7 +20,7 @@ pub fn load_global_readonly(address: u64, bytes: usize) -> [u32; 4] {
 fn load_global_as(op: Op, address: u64, bytes: usize) -> [u32; 4] {
     execute(|machine| {
         let (access, mut data) = (machine.access(op), [0; 16]);
-        machine.check_aligned(Place::Global(address), bytes)?;
+        machine.check_aligned(Address::Global(address), bytes)?;
         machine.read_global(access, address, &mut data[..bytes])?;
         machine.count(access.origin, Space::Global, address, bytes);
         Ok(to_words(data))
@@ -32,7 +32,7 @@ pub fn store_global(address: u64, bytes: usize, value: [u32; 4]) {
     execute(|machine| {
         machine.check_settled(&value[..bytes / 4])?;
         let access = machine.access(Op::Store);
-        machine.check_aligned(Place::Global(address), bytes)?;
+        machine.check_aligned(Address::Global(address), bytes)?;
         machine.write_global(access, address, &to_bytes(value)[..bytes])?;
         machine.count(access.origin, Space::Global, address, bytes);
         Ok(())

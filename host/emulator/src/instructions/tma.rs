@@ -2,7 +2,7 @@
 
 use super::swizzle;
 use crate::FaultKind;
-use crate::hazard::Place;
+use crate::hazard::Address;
 use crate::machine::{Machine, Outcome};
 use crate::memory::PARAM_WINDOW;
 use crate::order::Queue;
@@ -29,7 +29,7 @@ impl Machine {
             self.read_param(param, 64, &mut bytes)?;
         } else {
             let access = self.access(Op::ReadOnlyLoad);
-            self.check_aligned(Place::Global(address), 64)?;
+            self.check_aligned(Address::Global(address), 64)?;
             self.read_global(access, address, &mut bytes)?;
         }
         TensorMap::decode(&bytes).ok_or_else(|| {
@@ -54,7 +54,7 @@ impl Machine {
             )
         })?;
         let (rank, offset) = (self.thread().rank, self.shared_offset(shared, CHUNK)?);
-        self.check_aligned(Place::Shared { rank, offset }, 128)?;
+        self.check_aligned(Address::Shared { rank, offset }, 128)?;
         let per_chunk = CHUNK as i64 / map.strides[0] as i64;
         if i64::from(corner[0]) % per_chunk != 0 {
             let message = format!(

@@ -6,7 +6,7 @@ use super::operands::{check_aligned, extents, packed, turned};
 use super::real::launch;
 use super::{axpy, gemm};
 use crate::gemm::catalogue::Precision;
-use crate::gemm::packing::{ALIGNMENT, Place};
+use crate::gemm::packing::{ALIGNMENT, Allotment};
 use crate::gemm::product::Room;
 use tilery::__private::Storage;
 use tilery::{Buffer, Error, Result, Stream, View};
@@ -176,7 +176,7 @@ fn workspace(sizes: [usize; 3], leaf: usize) -> Result<(Vec<[usize; 3]>, usize)>
     });
     let [m, n, k] = core(sizes, levels).map(|size| size >> levels);
     let copy_bytes = |(lines, uses)| {
-        let bytes = |axis| Place::new(0, [lines, k, 1], axis, size_of::<f64>()).end;
+        let bytes = |axis| Allotment::new(0, [lines, k, 1], axis, size_of::<f64>()).end;
         let is_copied = levels > 0 && uses >= WORTH_PACKING;
         if is_copied {
             bytes(0).max(bytes(1)).saturating_add(ALIGNMENT)

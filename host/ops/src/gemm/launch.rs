@@ -29,30 +29,30 @@ pub fn run<T: Pod, C: Pod, S: Float>(
         );
     };
     let mut packed = *problem;
-    for (factor, place) in [&mut packed.a, &mut packed.b]
+    for (factor, allotment) in [&mut packed.a, &mut packed.b]
         .into_iter()
-        .zip(layout.places)
+        .zip(layout.allotments)
     {
-        if let Some(place) = place {
-            let original = std::mem::replace(factor, place.view(workspace)?);
+        if let Some(allotment) = allotment {
+            let original = std::mem::replace(factor, allotment.view(workspace)?);
             copy(stream, original, *factor)?;
         }
     }
-    if let Some(place) = layout.places[2] {
-        packed.c = place.view(workspace)?;
+    if let Some(allotment) = layout.allotments[2] {
+        packed.c = allotment.view(workspace)?;
         if !scales[1].is(S::ZERO) {
             copy(stream, problem.c, packed.c)?;
         }
     }
     let partials = match layout.partials {
-        Some(place) => place.view(workspace)?,
+        Some(allotment) => allotment.view(workspace)?,
         None => View::empty(stream.device(), 3)?,
     };
     multiply(stream, &packed, scales, plan, partials)?;
     if !partials.is_empty() {
         add_up(stream, partials, scales, plan, packed.c)?;
     }
-    match layout.places[2] {
+    match layout.allotments[2] {
         Some(_) => copy(stream, packed.c, problem.c),
         None => Ok(()),
     }

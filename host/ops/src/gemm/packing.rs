@@ -3,19 +3,19 @@
 use tilery::__private::Storage;
 use tilery::{Result, View};
 
-/// Each place starts on a line of the cache.
+/// Each allotment starts on a line of the cache.
 pub const ALIGNMENT: usize = 128;
 
-/// A batch of matrices, with the batch as its last axis.
+/// The part of a workspace that holds a batch of matrices, with the batch as its last axis.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Allotment {
     start: usize,
     pub end: usize,
     shape: [usize; 3],
     strides: [usize; 3],
 }
 
-impl Place {
+impl Allotment {
     /// From the byte `start`, contiguous along `axis`, with elements of `size` bytes.
     pub fn new(start: usize, shape: [usize; 3], axis: usize, size: usize) -> Self {
         // Long lines start on cache lines, which TMA reads fastest.

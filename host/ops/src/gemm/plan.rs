@@ -2,7 +2,7 @@
 
 use super::catalogue::{Choice, Kind, Need};
 use super::cost::{self, Cut, Machine, Model};
-use super::packing::{ALIGNMENT, Place};
+use super::packing::{ALIGNMENT, Allotment};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
@@ -56,9 +56,9 @@ pub struct Plan {
 /// Where in its workspace a plan keeps things.
 pub struct Layout {
     /// The copies of A, B and C.
-    pub places: [Option<Place>; 3],
+    pub allotments: [Option<Allotment>; 3],
     /// The partial sums, as (row of A, row of B, slot).
-    pub partials: Option<Place>,
+    pub partials: Option<Allotment>,
     pub bytes: usize,
 }
 
@@ -274,17 +274,17 @@ impl Plan {
 
     pub fn layout(&self, facts: &Facts) -> Layout {
         let mut bytes: usize = 0;
-        let mut place = |shape, axis, size| {
-            let place = Place::new(bytes, shape, axis, size);
-            bytes = (place.end.checked_next_multiple_of(ALIGNMENT)).unwrap_or(usize::MAX);
-            place
+        let mut allot = |shape, axis, size| {
+            let allotment = Allotment::new(bytes, shape, axis, size);
+            bytes = (allotment.end.checked_next_multiple_of(ALIGNMENT)).unwrap_or(usize::MAX);
+            allotment
         };
         let [a, b] = [0, 1].map(|which| {
             let shape = [facts.rows[which], facts.depth, facts.factors[which].batches];
-            self.packs[which].map(|axis| place(shape, axis, facts.bytes[0]))
+            self.packs[which].map(|axis| allot(shape, axis, facts.bytes[0]))
         });
         let [m, n] = facts.rows;
-        let c = (facts.packs_c).then(|| place([m, n, facts.batches], 1, facts.bytes[2]));
+        let c = (facts.packs_c).then(|| allot([m, n, facts.batches], 1, facts.bytes[2]));
         let [height, width] = self.tile_of_c();
         // Only the part of a tile that can lie in C is kept. TMA writes whole 16-byte units.
         let shape = [
@@ -292,9 +292,9 @@ impl Plan {
             width.min(n.next_multiple_of(4)),
             self.split.slots(),
         ];
-        let partials = (shape[2] > 0).then(|| place(shape, 1, facts.bytes[1]));
+        let partials = (shape[2] > 0).then(|| allot(shape, 1, facts.bytes[1]));
         Layout {
-            places: [a, b, c],
+            allotments: [a, b, c],
             partials,
             bytes,
         }

@@ -22,11 +22,11 @@ pub struct Tuner {
     path: Option<PathBuf>,
     tolerance: Option<f64>,
     notify: Box<dyn Fn(&str) + Send + Sync>,
-    chosen: Mutex<HashMap<Place, Chosen>>,
+    chosen: Mutex<HashMap<ChoiceKey, Chosen>>,
 }
 
 /// The device's description, the key, and the addresses of the candidates.
-type Place = (String, String, Vec<usize>);
+type ChoiceKey = (String, String, Vec<usize>);
 
 #[derive(Clone, Copy)]
 struct Chosen {
@@ -188,7 +188,7 @@ impl Tuner {
         })
     }
 
-    fn chosen(&self) -> MutexGuard<'_, HashMap<Place, Chosen>> {
+    fn chosen(&self) -> MutexGuard<'_, HashMap<ChoiceKey, Chosen>> {
         self.chosen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -22,7 +22,7 @@ pub trait Plan {
 
 /// One issue of the atom.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct AtomStep {
     /// Added to the thread's position, before the swizzle.
     pub position: Position,
     /// Whole periods of the swizzle, in bytes. Added last, they become an immediate.
@@ -46,7 +46,7 @@ pub struct Program {
     /// The position of the tile's last element.
     pub(super) last: Position,
     pub(super) step_count: usize,
-    pub(super) steps: [Step; MAX_STEPS],
+    pub(super) steps: [AtomStep; MAX_STEPS],
     /// The atom's operand is made of pieces of the fragment, of this many bytes.
     pub(super) piece_bytes: usize,
     /// Where each piece lies, in bytes from the step's register.
@@ -75,7 +75,7 @@ impl Program {
         let (size, strided) = (placement.element_bytes(), placement.is_strided());
         let (swizzle, per_step) = (placement.swizzle(), atom.bytes() / size);
         let period = swizzle.period() * size as i64;
-        let unused = Step {
+        let unused = AtomStep {
             position: position(false, 0),
             periods: 0,
             register: 0,

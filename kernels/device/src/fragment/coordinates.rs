@@ -7,9 +7,9 @@ use core::marker::PhantomData;
 use tilery_layout::unwrap;
 
 /// Takes a thread, or else a value, to its part of the coordinate along `AXIS`.
-pub(crate) struct Along<D, const AXIS: usize, const THREAD: bool>(PhantomData<D>);
+pub(crate) struct Coordinates<D, const AXIS: usize, const THREAD: bool>(PhantomData<D>);
 
-impl<D: Distribution, const AXIS: usize, const THREAD: bool> Map for Along<D, AXIS, THREAD> {
+impl<D: Distribution, const AXIS: usize, const THREAD: bool> Map for Coordinates<D, AXIS, THREAD> {
     const DIGITS: &'static Digits = &{
         let (threads, values) = unwrap(D::DISTRIBUTION.coordinates(AXIS));
         Digits::of(if THREAD { &threads } else { &values })
@@ -20,10 +20,10 @@ impl<D: Distribution, const AXIS: usize, const THREAD: bool> Map for Along<D, AX
 /// coordinate ahead of the loop that it is in, and keep each in a register.
 #[inline(always)]
 fn first<D: Distribution, const AXIS: usize>(thread: u32) -> u32 {
-    if const { Along::<D, AXIS, true>::DIGITS.is_zero() } {
+    if const { Coordinates::<D, AXIS, true>::DIGITS.is_zero() } {
         return 0;
     }
-    let first = arch::anchored(evaluate::<Along<D, AXIS, true>>(thread)[0]);
+    let first = arch::anchored(evaluate::<Coordinates<D, AXIS, true>>(thread)[0]);
     // SAFETY: it is a coordinate in the tile.
     unsafe {
         core::hint::assert_unchecked(first < const { D::DISTRIBUTION.shape().extent(AXIS) as u32 })
@@ -61,9 +61,9 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
         ];
         Fragment::compute(held, |value| {
             let all = [
-                first[0] + Along::<D, 0, false>::at(value) as u32,
-                first[1] + Along::<D, 1, false>::at(value) as u32,
-                first[2] + Along::<D, 2, false>::at(value) as u32,
+                first[0] + Coordinates::<D, 0, false>::at(value) as u32,
+                first[1] + Coordinates::<D, 1, false>::at(value) as u32,
+                first[2] + Coordinates::<D, 2, false>::at(value) as u32,
             ];
             f(core::array::from_fn(|axis| all[axis]), self.value(value))
         })

@@ -80,7 +80,7 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
     pub fn tile_coordinates<S: StaticLayout>(
         &self,
     ) -> impl Iterator<Item = [u32; 2]> + use<T, D, S> {
-        Coordinates::<D, S>(0, PhantomData)
+        TileCoordinates::<D, S>(0, PhantomData)
     }
 
     /// The one at `coordinate` among the tiles of shape `S` that fill this matrix. Every thread
@@ -149,14 +149,14 @@ const fn check_count<D: Distribution, S: StaticLayout>(count: usize) {
 }
 
 /// Those of the tiles `S` of `D`, from this number on.
-struct Coordinates<D, S>(u32, PhantomData<fn() -> (D, S)>);
+struct TileCoordinates<D, S>(u32, PhantomData<fn() -> (D, S)>);
 
-impl<D: Distribution, S: StaticLayout> Coordinates<D, S> {
+impl<D: Distribution, S: StaticLayout> TileCoordinates<D, S> {
     const ROWS: u32 = part_counts::<D, S>()[0];
     const COUNT: u32 = Self::ROWS * part_counts::<D, S>()[1];
 }
 
-impl<D: Distribution, S: StaticLayout> Iterator for Coordinates<D, S> {
+impl<D: Distribution, S: StaticLayout> Iterator for TileCoordinates<D, S> {
     type Item = [u32; 2];
 
     #[inline(always)]
@@ -169,7 +169,7 @@ impl<D: Distribution, S: StaticLayout> Iterator for Coordinates<D, S> {
     #[inline(always)]
     fn fold<B, F: FnMut(B, [u32; 2]) -> B>(self, first: B, mut join: F) -> B {
         let mut joined = Some(first);
-        unroll!(number in Coordinates::<D, S>::COUNT as usize => if number as u32 >= self.0 {
+        unroll!(number in TileCoordinates::<D, S>::COUNT as usize => if number as u32 >= self.0 {
             let coordinate = [number as u32 % Self::ROWS, number as u32 / Self::ROWS];
             joined = joined.take().map(|earlier| join(earlier, coordinate));
         });

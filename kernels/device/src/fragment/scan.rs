@@ -3,7 +3,7 @@
 //! A line's coordinate has digits that count values, lanes and warps, in any order. Going up through
 //! them, a scan keeps the total of each group of neighbours, and what precedes each run within its group.
 
-use super::coordinates::Along;
+use super::coordinates::Coordinates;
 use super::distribution::Reduced;
 use super::lanes::{Numbers, by_words, check_lanes, is_first_holder};
 use super::{AcrossWarps, Fragment};
@@ -246,7 +246,7 @@ impl<T: Element, D: Distribution, const AXIS: usize> Groups<'_, T, D, AXIS> {
     ) {
         let Digit { extent, stride, .. } = Levels::<D, AXIS>::LINE.digits[self.level];
         let (seat, level) = (self.seat, self.level);
-        let coordinate = Along::<D, AXIS, true>::at(seat);
+        let coordinate = Coordinates::<D, AXIS, true>::at(seat);
         let (own, per_line) = (
             coordinate / stride % extent,
             const { D::DISTRIBUTION.shape().extent(AXIS) as usize } / stride,
@@ -255,7 +255,8 @@ impl<T: Element, D: Distribution, const AXIS: usize> Groups<'_, T, D, AXIS> {
         let slot = |head: usize, warp: usize| {
             let line = Numbers::<Reduced<D, AXIS>, true>::at(seat)
                 + Numbers::<Reduced<D, AXIS>, false>::at(Reduced::<D, AXIS>::at(head));
-            let first = coordinate / stride - own + Along::<D, AXIS, false>::at(head) / stride;
+            let first =
+                coordinate / stride - own + Coordinates::<D, AXIS, false>::at(head) / stride;
             scratch + ((line * per_line + first + warp) * size_of::<T>()) as u32
         };
         // SAFETY: each slot is in the scratch and has one writer. The first barrier puts the writes

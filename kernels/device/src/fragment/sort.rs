@@ -9,7 +9,7 @@ use crate::digits::{Digits, Map};
 use crate::unroll::unroll;
 use crate::{Block, Distribution, Element, Team, arch};
 use core::marker::PhantomData;
-use tilery_layout::__private::tiling::{Holder, Network, Stage, check_scratch};
+use tilery_layout::__private::tiling::{Holder, Network, Round, check_scratch};
 use tilery_layout::unwrap;
 
 /// A type that stands for a network.
@@ -99,13 +99,13 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
             network: PhantomData,
         };
         unroll!(number in N::NETWORK.count => {
-            let stage = &N::NETWORK.stages[number];
-            match stage.bit.holder {
-                Holder::Value => sorter.compare_values(stage),
+            let round = &N::NETWORK.rounds[number];
+            match round.bit.holder {
+                Holder::Value => sorter.compare_values(round),
                 // SAFETY: the block is uniform, and has whole warps.
-                Holder::Lane => unsafe { sorter.compare_lanes(stage) },
+                Holder::Lane => unsafe { sorter.compare_lanes(round) },
                 // SAFETY: the same, and the caller's.
-                Holder::Warp => unsafe { sorter.compare_warps::<G>(stage, scratch) },
+                Holder::Warp => unsafe { sorter.compare_warps::<G>(round, scratch) },
             }
         });
         sorter.elements.held = held;
@@ -125,13 +125,13 @@ struct Sorter<T, D, N, F> {
 
 impl<T: Element, D: Distribution, N: Ordering, F: Fn(T, T) -> bool> Sorter<T, D, N, F> {
     #[inline(always)]
-    fn compare_values(&mut self, stage: &Stage) {
+    fn compare_values(&mut self, round: &Round) {
         unroll!(pair in Fragment::<T, D>::VALUES / 2 => {
-            let low = pair / stage.bit.step * 2 * stage.bit.step + pair % stage.bit.step;
-            let (high, rank) = (low + stage.bit.step, Maps::<N, 1>::at(low));
-            if rank & stage.dropped == 0 {
+            let low = pair / round.bit.step * 2 * round.bit.step + pair % round.bit.step;
+            let (high, rank) = (low + round.bit.step, Maps::<N, 1>::at(low));
+            if rank & round.dropped == 0 {
                 let (a, b) = (self.elements.value(low), self.elements.value(high));
-                let swaps = (self.precedes)(b, a) != ((self.rank | rank) & stage.reversed != 0);
+                let swaps = (self.precedes)(b, a) != ((self.rank | rank) & round.reversed != 0);
                 self.elements.set(low, if swaps { b } else { a });
                 self.elements.set(high, if swaps { a } else { b });
             }
@@ -141,14 +141,14 @@ impl<T: Element, D: Distribution, N: Ordering, F: Fn(T, T) -> bool> Sorter<T, D,
     /// `partner` gives the other thread's element, from this one's and a count of those before it. Both
     /// threads ask the same question of the two, so they agree whatever the answer.
     #[inline(always)]
-    fn compare_threads(&mut self, stage: &Stage, partner: impl Fn(T, usize) -> T) {
-        let (is_high, mut count) = (self.rank & stage.bit.stride != 0, 0);
+    fn compare_threads(&mut self, round: &Round, partner: impl Fn(T, usize) -> T) {
+        let (is_high, mut count) = (self.rank & round.bit.stride != 0, 0);
         unroll!(index in Fragment::<T, D>::VALUES => {
             let (own, rank) = (self.elements.value(index), Maps::<N, 1>::at(index));
-            if rank & stage.dropped == 0 {
+            if rank & round.dropped == 0 {
                 let other = partner(own, count);
-                let takes = match is_high != ((self.rank | rank) & stage.reversed != 0) {
-                    true => (self.precedes)(own, other) != stage.halves,
+                let takes = match is_high != ((self.rank | rank) & round.reversed != 0) {
+                    true => (self.precedes)(own, other) != round.halves,
                     false => (self.precedes)(other, own),
                 };
                 self.elements.set(index, if takes { other } else { own });
@@ -160,35 +160,35 @@ impl<T: Element, D: Distribution, N: Ordering, F: Fn(T, T) -> bool> Sorter<T, D,
     /// # Safety
     /// A collective of the warp.
     #[inline(always)]
-    unsafe fn compare_lanes(&mut self, stage: &Stage) {
-        let mask = stage.bit.step as u32;
+    unsafe fn compare_lanes(&mut self, round: &Round) {
+        let mask = round.bit.step as u32;
         // SAFETY: the caller's.
         let shuffle = move |_, word| unsafe { arch::shuffle_xor(word, mask) };
-        self.compare_threads(stage, move |own, _| by_words(own, shuffle));
+        self.compare_threads(round, move |own, _| by_words(own, shuffle));
     }
 
     /// # Safety
     /// A collective of `G`, with the scratch of [`Fragment::order`].
     #[inline(always)]
-    unsafe fn compare_warps<G: Team>(&mut self, stage: &Stage, scratch: u32) {
+    unsafe fn compare_warps<G: Team>(&mut self, round: &Round, scratch: u32) {
         let (threads, mut count) = (const { D::DISTRIBUTION.threads() }, 0);
         let slot = move |count, seat| scratch + ((count * threads + seat) * size_of::<T>()) as u32;
-        let partner = match self.rank & stage.bit.stride {
-            0 => self.seat + stage.bit.step,
-            _ => self.seat - stage.bit.step,
+        let partner = match self.rank & round.bit.stride {
+            0 => self.seat + round.bit.step,
+            _ => self.seat - round.bit.step,
         };
         // SAFETY: each slot is in the scratch and has one writer. The first barrier puts the writes
         // before the reads, and the second the reads before the scratch's next use.
         unsafe {
             if (thread::<G>() as usize) < threads {
                 self.elements.expect_held();
-                unroll!(index in Fragment::<T, D>::VALUES => if Maps::<N, 1>::at(index) & stage.dropped == 0 {
+                unroll!(index in Fragment::<T, D>::VALUES => if Maps::<N, 1>::at(index) & round.dropped == 0 {
                     store_shared_element(slot(count, self.seat), self.elements.value(index));
                     count += 1;
                 });
             }
             barrier::<G>();
-            self.compare_threads(stage, move |_, count| {
+            self.compare_threads(round, move |_, count| {
                 load_shared_element(slot(count, partner))
             });
             barrier::<G>();

@@ -22,7 +22,7 @@ impl<T, S: StaticLayout, From: GlobalLayout, To: GlobalLayout, const N: usize, c
     Staging<T, S, From, To, N, A>
 {
     /// Later architectures have the same accesses under other names, so one answer serves all.
-    const TILE: Placement = *unwrap(tiling::Staging::new(
+    const TILE: Placement = *unwrap(tiling::DerivedStaging::new(
         &From::TILED.tile(size_of::<T>(), &shape_of::<S>(), A),
         &To::TILED.tile(size_of::<T>(), &shape_of::<S>(), A),
         N,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use tilery_layout::__private::tiling::{
-    Access, DerivedCopy, Direction, Distribution, Placement, Remedy, Shape, Space, Staging,
+    Access, DerivedCopy, DerivedStaging, Direction, Distribution, Placement, Remedy, Shape, Space,
 };
 use tilery_layout::{Arch, SwizzledLayout};
 
@@ -72,7 +72,7 @@ impl Task {
         let plan = match (&from, &to, self.ends.map(|end| end.is_global())) {
             (Some(from), Some(to), [true, true]) => {
                 self.check_room(self.shape.size() as usize * self.bytes)?;
-                let staging = Staging::new(from, to, self.threads, self.arch)?;
+                let staging = DerivedStaging::new(from, to, self.threads, self.arch)?;
                 Plan {
                     staged: Some((*staging.tile(), staging.remedy())),
                     hops: vec![staging.write().into(), staging.read().into()],

@@ -19,7 +19,7 @@ pub struct Tape<'a, T> {
     active: Vec<(&'a Buffer<T>, &'a Buffer<T>)>,
     values: Values<'a, T>,
     /// The steps of each call's adjoint.
-    adjoints: Vec<Vec<Step<'a, T>>>,
+    adjoints: Vec<Vec<AdjointStep<'a, T>>>,
 }
 
 /// One call that [`Tape::backward`] makes. It prints as `ger into dA`.
@@ -42,7 +42,7 @@ impl fmt::Display for Call {
 
 type Work<'a, T> = Box<dyn Fn(&Stream, &Values<'a, T>) -> Result<()> + 'a>;
 
-struct Step<'a, T> {
+struct AdjointStep<'a, T> {
     /// The routine and target of each call that `work` makes.
     calls: Vec<(&'static str, &'static str)>,
     work: Work<'a, T>,
@@ -52,7 +52,7 @@ struct Step<'a, T> {
 struct Adjoint<'t, 'a, T> {
     active: &'t [(&'a Buffer<T>, &'a Buffer<T>)],
     values: &'t mut Values<'a, T>,
-    steps: Vec<Step<'a, T>>,
+    steps: Vec<AdjointStep<'a, T>>,
 }
 
 impl<'a, T: Real> Tape<'a, T> {
@@ -200,7 +200,7 @@ impl<'a, T: Real> Adjoint<'_, 'a, T> {
         work: impl Fn(&Stream, &Values<'a, T>) -> Result<()> + 'a,
     ) {
         let (calls, work) = (calls.to_vec(), Box::new(work));
-        self.steps.push(Step { calls, work });
+        self.steps.push(AdjointStep { calls, work });
     }
 }
 
