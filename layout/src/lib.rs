@@ -129,7 +129,15 @@ pub mod __private {
     }
 
     pub mod tiling {
-        pub use crate::tiling::*;
+        #[cfg(feature = "picture")]
+        pub use crate::tiling::CopyQuestion;
+        pub use crate::tiling::{
+            Access, Boxes, Combine, CopyAtom, CopyKind, Cost, DerivedCopy, DerivedStaging,
+            Descriptor, Digit, Direction, Distribution, Holder, Home, Issuer, Line, MmaAtom, Modes,
+            Network, Number, Operand, Operation, Pairing, Parts, Placement, Prepacking,
+            Redistribution, Reduction, Remedy, Request, Round, Shape, Sharers, Space, ThreadValues,
+            TiledCopy, TiledMma, Traffic, check_arch, check_element_bytes, check_scratch,
+        };
     }
 }
 

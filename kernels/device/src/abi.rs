@@ -3,7 +3,10 @@
 use tilery_layout::__private::tiling::Boxes;
 use tilery_layout::SwizzledLayout;
 
-pub use crate::entry::*;
+pub use crate::entry::{
+    Arena, Body, SharedStorage, Wire, await_earlier_kernels, config, enter, footprint, kernel,
+    leave, run,
+};
 pub use crate::member::{AnyParams, AnyRaw, Checked, Demands, Setting, Slot, Slots, Type};
 #[cfg(target_arch = "nvptx64")]
 pub use crate::signature::declare;

@@ -35,7 +35,7 @@ mod tiled_copy;
 mod tiled_mma;
 
 pub use access::{Access, Direction};
-pub use banks::{Collision, Cost, Request, Traffic};
+pub use banks::{Cost, Request, Traffic};
 pub use boxes::Boxes;
 pub use combine::{Combine, Number, Operation};
 pub use copy_atom::{CopyAtom, CopyKind};
