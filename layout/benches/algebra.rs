@@ -1,16 +1,13 @@
 //! What the algebra costs at run time and in the compiler: `cargo bench -p tilery-layout --bench algebra`.
 
-#[path = "../tests/algebra/scratch.rs"]
-mod scratch;
-
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use scratch::Scratch;
 use tilery_layout::{
     Error, Layout, by_mode, complement, composition, logical_divide, right_inverse, tiler,
     try_layout,
 };
+use tilery_test_layouts::Scratch;
 
 /// The least of several timings, as other work on the machine only ever adds.
 fn fastest(rounds: usize, mut work: impl FnMut()) -> Duration {
@@ -70,7 +67,7 @@ fn compile_time() {
         };
         format!("tilery_layout::layout! {{ pub type Layout{k} = {expression}; }}\n")
     };
-    let scratch = Scratch::new("statics");
+    let scratch = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "statics");
     for count in [0, 200] {
         let source: String = (0..count).map(definition).collect();
         let time = fastest(7, || {

@@ -1,5 +1,4 @@
-//! What the round-trip program, the benchmarks and the whole-product tests share.
+//! What the benchmarks and the whole-product tests share.
 
 pub mod cublas;
 pub mod examples;
-pub mod roundtrip;

@@ -2,7 +2,6 @@
 
 mod api;
 mod bundle;
-mod gpu;
 mod kernels;
 mod outside;
 mod sass;
@@ -13,6 +12,7 @@ mod workspace;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
 use std::process::ExitCode;
+use tilery_build::__private::Driver;
 use tilery_layout::Arch;
 use tilery_skip::Summary;
 use workspace::{Workspace, cargo, run};
@@ -111,7 +111,8 @@ fn roundtrip(arguments: &[String]) -> Result<ExitCode> {
 }
 
 fn test(arguments: &[String]) -> Result<()> {
-    let gpu = gpu::find();
+    let gpu = Driver::load().and_then(|driver| driver.gpus().map(drop));
+    let gpu = gpu.map_err(anyhow::Error::msg);
     if std::env::var("TILERY_DEVICE").is_ok_and(|device| device == "gpu")
         && let Err(absence) = gpu
     {

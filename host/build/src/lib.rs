@@ -18,6 +18,8 @@ mod cures;
 #[cfg(not(tilery_nested))]
 mod diagnostics;
 #[cfg(not(tilery_nested))]
+mod driver;
+#[cfg(not(tilery_nested))]
 mod foreign;
 #[cfg(not(tilery_nested))]
 mod inputs;
@@ -44,6 +46,7 @@ mod workspace;
 pub mod __private {
     pub use crate::assembler::{Cost, Ptxas};
     pub use crate::cargo::device_cargo;
+    pub use crate::driver::{Driver, Gpu};
     pub use crate::ptx::Module;
     pub use crate::toolchain::{
         NEWEST_TESTED, Toolchain, cache_dir, host_cargo, series, use_tested,

@@ -2,14 +2,11 @@
 
 mod commands;
 mod copy;
-mod driver;
 mod input;
 #[cfg(test)]
 mod listing;
 mod picture;
 mod records;
-#[cfg(feature = "roundtrip")]
-mod roundtrip;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -9,7 +9,6 @@
 //! ```
 
 #[doc(hidden)]
-#[path = "private.rs"]
 pub mod __private;
 mod arg;
 mod buffer;

@@ -2,8 +2,14 @@
 //! serves `tilery roundtrip`, and has no API of its own.
 #![no_std]
 
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
 #[doc(hidden)]
 mod bare;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub mod host;
 #[doc(hidden)]
 mod tiled;
 

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use tilery_layout::calculator::{Value, call};
 use tilery_layout::*;
 
-use crate::strategies::{config, layout, regular, small, swizzle};
+use tilery_test_layouts::strategies::{config, layout, regular, small, swizzle};
 
 /// A coordinate of `shape` that keeps some modes and gives others as one integer, and the
 /// indices that its blanks range over.

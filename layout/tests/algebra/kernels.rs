@@ -5,7 +5,7 @@ use proptest::sample::select;
 use tilery_layout::typenum::{U1, U3, U4};
 use tilery_layout::*;
 
-use crate::strategies::{config, huge, layout, regular, swizzle};
+use tilery_test_layouts::strategies::{config, huge, layout, regular, swizzle};
 
 /// Leaves that are powers of two, which an indexer treats as bits.
 fn bits() -> impl Strategy<Value = Layout> {

@@ -7,7 +7,7 @@ use tilery_layout::__private::{MAX_DEPTH, MAX_LEAVES, MAX_TEXT};
 use tilery_layout::calculator::evaluate;
 use tilery_layout::{ErrorKind, IntTuple, Layout, SwizzledLayout, Tiler};
 
-use crate::strategies::{config, huge, layout, swizzle};
+use tilery_test_layouts::strategies::{config, huge, layout, swizzle};
 
 fn tiler() -> impl Strategy<Value = Tiler> {
     let leaf = prop_oneof![Just(Tiler::KEEP), layout().prop_map(Tiler::from)];

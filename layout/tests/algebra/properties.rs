@@ -7,7 +7,7 @@ use tilery_layout::*;
 
 use crate::laws::{self, Outcome::Missed};
 use crate::oracle::{self, modes};
-use crate::strategies::{config, huge, layout, regular, small};
+use tilery_test_layouts::strategies::{config, huge, layout, regular, small};
 
 fn parts(layout: &Layout) -> Vec<Layout> {
     (0..layout.rank()).map(|mode| layout.mode(mode)).collect()
@@ -102,7 +102,7 @@ proptest! {
 
     #[test]
     fn common_vectors_are_the_longest(a in regular(), order in vec(0..3i64, 48)) {
-        let order = crate::strategies::refill(&a.shape(), &mut order.into_iter());
+        let order = tilery_test_layouts::strategies::refill(&a.shape(), &mut order.into_iter());
         let b = Layout::ordered(&a.shape(), &order)?;
         assert_eq!(right_inverse(&b)?.size(), b.size());
         assert_ne!(laws::max_common_vector(&a, &b), Missed);

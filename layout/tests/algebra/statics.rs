@@ -5,7 +5,7 @@ use tilery_layout::calculator::evaluate;
 use tilery_layout::typenum::{N1, P8, U0, U1, U2, U4, U8, U4096};
 use tilery_layout::*;
 
-use crate::scratch::Scratch;
+use tilery_test_layouts::Scratch;
 
 const ROWS: usize = 16;
 const PADDED: Layout = layout!((8, 8):(9, 1));
@@ -111,7 +111,12 @@ fn cargo_check_shows_the_run_time_text() {
     let source = format!(
         "use tilery_layout::layout; layout! {{ pub type Unused = {as_type}; }} pub fn unused() {{ layout!({as_value}); }}"
     );
-    let errors = String::from_utf8(Scratch::new("refused").cargo("check", &source).stderr).unwrap();
+    let errors = String::from_utf8(
+        Scratch::new(env!("CARGO_TARGET_TMPDIR"), "refused")
+            .cargo("check", &source)
+            .stderr,
+    )
+    .unwrap();
     for expression in [as_type, as_value] {
         for line in evaluate(expression).unwrap_err().message().lines() {
             assert!(errors.contains(line), "`{line}` is missing from:\n{errors}");
@@ -128,7 +133,7 @@ fn the_deepest_expression_fits_an_unoptimised_stack() {
         let inner = "local_tile(make_identity_layout((8,8)), (2,2), (1,1))";
         evaluate(&format!("{}{inner}{}", "coalesce(".repeat(calls), ")".repeat(calls))).unwrap();
     }"#;
-    let output = Scratch::new("deep").cargo("test", source);
+    let output = Scratch::new(env!("CARGO_TARGET_TMPDIR"), "deep").cargo("test", source);
     assert!(
         output.status.success(),
         "{}",

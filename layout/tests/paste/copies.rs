@@ -8,7 +8,7 @@ use tilery_layout::__private::catalogue::{Instruction, find};
 use tilery_layout::__private::tiling::{CopyQuestion, Direction, Shape, Space, ThreadValues};
 use tilery_layout::*;
 
-use crate::strategies::config;
+use tilery_test_layouts::strategies::config;
 
 fn question(atom: &str, bits: i64, holders: ThreadValues) -> CopyQuestion {
     let Ok(Instruction::Copy(atom)) = find(atom) else {

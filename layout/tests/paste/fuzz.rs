@@ -9,8 +9,8 @@ use proptest::sample::{Index, select};
 use tilery_layout::__private::paste::{OTHER_CALLS, Warnings};
 use tilery_layout::calculator::{SIGNATURES, evaluate};
 
-use crate::strategies::{config, huge, layout, swizzle};
 use crate::{examples, read};
+use tilery_test_layouts::strategies::{config, huge, layout, swizzle};
 
 /// The examples, cut into words and signs.
 static EXAMPLES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {

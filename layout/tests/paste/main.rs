@@ -7,10 +7,6 @@ mod fuzz;
 mod triton;
 mod writers;
 
-#[path = "../algebra/strategies.rs"]
-#[expect(dead_code, reason = "the algebra's tests use the rest")]
-mod strategies;
-
 use tilery_layout::__private::paste::{self, Item, Warnings};
 use tilery_layout::Error;
 

@@ -5,7 +5,7 @@ use tilery_layout::__private::paste::Warnings;
 use tilery_layout::SwizzledLayout;
 
 use crate::read;
-use crate::strategies::config;
+use tilery_test_layouts::strategies::config;
 
 fn powers<const N: usize>(limit: u32) -> impl Strategy<Value = [i64; N]> {
     proptest::array::uniform((0..limit).prop_map(|power| 1 << power))

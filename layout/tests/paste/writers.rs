@@ -5,7 +5,7 @@ use tilery_layout::calculator::Value;
 use tilery_layout::{IntTuple, SwizzledLayout};
 
 use crate::read;
-use crate::strategies::{config, layout, swizzle};
+use tilery_test_layouts::strategies::{config, layout, swizzle};
 
 /// `tuple`, with each `#` of these patterns replaced by an integer or by the modes.
 fn write(tuple: &IntTuple, [integer, list]: [&str; 2]) -> String {

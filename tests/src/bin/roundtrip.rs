@@ -14,7 +14,7 @@ struct Options {
 
 fn main() -> ExitCode {
     let device = Options::parse().device;
-    tilery_tests::roundtrip::run(device, &mut std::io::stdout()).unwrap_or_else(|error| {
+    tilery_roundtrip::host::run(device, &mut std::io::stdout()).unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::FAILURE
     })

@@ -16,7 +16,7 @@ assert_not_impl_any!(Block<()>: Clone, Default, Send, Sync);
 
 #[test]
 fn all_fourteen_round_trips_pass() {
-    let (stream, cases) = (stream(), tilery_tests::roundtrip::cases());
+    let (stream, cases) = (stream(), tilery_roundtrip::host::cases());
     assert_eq!(cases.len(), 14);
     for case in cases {
         if let Err(error) = case.check(&stream) {

@@ -1,14 +1,12 @@
 //! The bundle's `test` program. It runs each program of the `tests.tar.gz` beside it on the GPU,
 //! passing on its arguments, and adds up their results.
 
-#[path = "../gpu.rs"]
-mod gpu;
-
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
+use tilery_build::__private::Driver;
 use tilery_skip::Summary;
 
 fn main() -> ExitCode {
@@ -19,7 +17,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
-    gpu::find().context("these tests need a GPU")?;
+    let gpus = Driver::load().and_then(|driver| driver.gpus());
+    gpus.map_err(anyhow::Error::msg)
+        .context("these tests need a GPU")?;
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let (archive, dir) = (
         env::current_exe()?.with_file_name("tests.tar.gz"),

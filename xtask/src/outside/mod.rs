@@ -288,11 +288,9 @@ impl Trial<'_> {
         };
         self.run_project(|arguments| cargo(&earlier.project(), arguments))?;
 
-        let source = include_str!("../../../host/cli/src/roundtrip.rs").to_owned()
-            + "fn main() -> Result<ExitCode> { run(None, &mut std::io::stdout()) }";
-        let crates = ["anyhow", "tilery", "tilery-device", "tilery-roundtrip"];
-        let dependencies = crates.map(|name| format!("{name} = '*'\n")).concat();
-        write_program(self.site, "round-trips", &dependencies, &source)?;
+        let source = "fn main() -> std::process::ExitCode {\n\
+            tilery_roundtrip::host::run(None, &mut std::io::stdout()).unwrap()\n}";
+        write_program(self.site, "round-trips", "tilery-roundtrip = '*'\n", source)?;
         let said = read(&mut cargo("round-trips", "run"))?;
         ensure!(said.contains("14 passed, 0 failed"), "{said}");
         // It takes no arguments, so it can stand in for the command.

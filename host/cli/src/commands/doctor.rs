@@ -5,9 +5,7 @@ use std::io::Write;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use tilery_build::__private::{NEWEST_TESTED, Toolchain, host_cargo, series, use_tested};
-
-use crate::driver::Driver;
+use tilery_build::__private::{Driver, NEWEST_TESTED, Toolchain, host_cargo, series, use_tested};
 
 const OLDEST_RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 const OLDEST_CUDA: [i32; 2] = [12, 0];
@@ -180,7 +178,7 @@ fn first_line(error: &str) -> &str {
     line.strip_prefix("error: ").unwrap_or(line)
 }
 
-fn cuda(driver: &Result<Driver>) -> Finding {
+fn cuda(driver: &Result<Driver, String>) -> Finding {
     let driver = driver
         .as_ref()
         .or_else(|error| lack(error, INSTALL_DRIVER))?;
@@ -193,7 +191,7 @@ fn cuda(driver: &Result<Driver>) -> Finding {
     Ok(format!("CUDA {major}.{minor}"))
 }
 
-fn gpus(driver: &Result<Driver>) -> Finding {
+fn gpus(driver: &Result<Driver, String>) -> Finding {
     let Ok(driver) = driver else {
         return lack("none can be seen without the driver", "install the driver");
     };

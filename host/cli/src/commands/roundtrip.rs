@@ -16,7 +16,7 @@ impl Roundtrip {
     #[cfg(feature = "roundtrip")]
     pub fn run(&self, out: &mut dyn Write) -> Result<ExitCode> {
         let device = self.device.as_deref().map(str::parse).transpose()?;
-        crate::roundtrip::run(device, out)
+        tilery_roundtrip::host::run(device, out)
     }
 
     #[cfg(not(feature = "roundtrip"))]

@@ -1,11 +1,13 @@
 //! The fourteen `ldmatrix` round trips, and how the host checks one.
 
+use crate as kernels;
 use anyhow::{Result, bail};
 use std::io::Write;
+use std::prelude::rust_2024::*;
 use std::process::ExitCode;
+use std::{format, vec};
 use tilery::{Device, DeviceKind, Kernel, Stream};
 use tilery_device::{Global, GlobalMut, StaticLayout};
-use tilery_roundtrip as kernels;
 
 const ELEMENTS: u16 = 1024;
 /// No input has this value.

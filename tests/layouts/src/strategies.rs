@@ -66,10 +66,12 @@ pub fn refill(pattern: &IntTuple, leaves: &mut impl Iterator<Item = i64>) -> Int
     unwrap(IntTuple::tuple(&modes))
 }
 
+/// Arbitrary and regular ones.
 pub fn layout() -> impl Strategy<Value = Layout> {
     prop_oneof![arbitrary(), regular(), regular()]
 }
 
+/// Those of at most 36 indices.
 pub fn small() -> impl Strategy<Value = Layout> {
     layout().prop_filter("tiny", |layout| layout.size() <= 36)
 }
@@ -89,6 +91,7 @@ pub fn huge() -> impl Strategy<Value = Layout> {
     )
 }
 
+/// Swizzles of up to 3 bits, in both directions.
 pub fn swizzle() -> impl Strategy<Value = Swizzle> {
     (0..4i64, 0..4i64, 0..3i64, any::<bool>()).prop_map(|(bits, base, gap, up)| {
         unwrap(Swizzle::new(

@@ -1,16 +1,18 @@
-//! A throwaway crate that depends on this one, for what only the compiler can show.
+//! A throwaway crate that depends on `tilery-layout`, for what only the compiler can show.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
 
+/// The crate, by its folder.
 pub struct Scratch(PathBuf);
 
 impl Scratch {
-    pub fn new(name: &str) -> Self {
-        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    /// Makes the crate `name` in the folder `parent`.
+    pub fn new(parent: &str, name: &str) -> Self {
+        let root = Path::new(parent).join(name);
         let manifest = format!(
-            "[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n[dependencies]\ntilery-layout.path = '{}'\n",
+            "[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n[dependencies]\ntilery-layout.path = '{}/../../layout'\n",
             env!("CARGO_MANIFEST_DIR"),
         );
         fs::create_dir_all(root.join("src")).unwrap();

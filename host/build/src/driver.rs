@@ -1,11 +1,12 @@
 //! What NVIDIA's driver says of itself and its GPUs.
 //!
 //! This asks the driver directly, so that the calculator and `xtask` need not build the runtime.
+//! A build never loads it.
 
 use std::ffi::{CStr, c_int, c_uint};
 use std::mem::ManuallyDrop;
 
-use anyhow::{Context, Result, bail};
+use crate::Result;
 use libloading::Library;
 
 const LIBRARY: &str = if cfg!(windows) {
@@ -17,10 +18,14 @@ const LIBRARY: &str = if cfg!(windows) {
 /// `CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR` and `_MINOR`.
 const CAPABILITY: [c_int; 2] = [75, 76];
 
+const NO_GPU: &str = "the driver sees no GPU";
+
 /// The driver's library, which is never unloaded.
 pub struct Driver(ManuallyDrop<Library>);
 
+/// A GPU that the driver sees.
 pub struct Gpu {
+    /// Its model.
     pub name: String,
     /// Major and minor: `[9, 0]` is sm_90.
     pub capability: [c_int; 2],
@@ -30,21 +35,23 @@ pub struct Gpu {
 macro_rules! call {
     ($driver:expr, $name:ident($($argument:expr => $type:ty),*)) => {{
         let name = stringify!($name);
-        let function = $driver.0.get::<unsafe extern "C" fn($($type),*) -> c_int>(name)?;
+        let function = $driver.0.get::<unsafe extern "C" fn($($type),*) -> c_int>(name);
+        let function = function.map_err(|error| error.to_string())?;
         match function($($argument),*) {
             0 => {}
             // `CUDA_ERROR_NO_DEVICE`
-            100 => bail!("the driver sees no GPU"),
-            status => bail!("the driver fails: {name} gives CUDA error {status}"),
+            100 => return Err(NO_GPU.into()),
+            status => return Err(format!("the driver fails: {name} gives CUDA error {status}")),
         }
     }};
 }
 
 impl Driver {
+    /// Fails if none is installed.
     pub fn load() -> Result<Driver> {
         // SAFETY: NVIDIA's driver may be loaded by any process.
-        let library = unsafe { Library::new(LIBRARY) }.ok();
-        let library = library.with_context(|| format!("NVIDIA's {LIBRARY} cannot be loaded"))?;
+        let library = unsafe { Library::new(LIBRARY) };
+        let library = library.map_err(|_| format!("NVIDIA's {LIBRARY} cannot be loaded"))?;
         Ok(Driver(ManuallyDrop::new(library)))
     }
 
@@ -65,7 +72,7 @@ impl Driver {
             call!(self, cuDeviceGetCount(&mut count => *mut c_int));
         }
         if count == 0 {
-            bail!("the driver sees no GPU");
+            return Err(NO_GPU.into());
         }
         (0..count).map(|ordinal| self.gpu(ordinal)).collect()
     }
@@ -80,7 +87,8 @@ impl Driver {
                 call!(self, cuDeviceGetAttribute(part => *mut c_int, key => c_int, device => c_int));
             }
         }
-        let name = CStr::from_bytes_until_nul(&name)?.to_string_lossy().into();
+        let name = CStr::from_bytes_until_nul(&name).map_err(|error| error.to_string())?;
+        let name = name.to_string_lossy().into();
         Ok(Gpu { name, capability })
     }
 }

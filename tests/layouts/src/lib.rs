@@ -1,0 +1,6 @@
+//! What the tests and the benchmark of `tilery-layout` share.
+
+mod scratch;
+pub mod strategies;
+
+pub use scratch::Scratch;
