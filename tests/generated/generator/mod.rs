@@ -3,6 +3,7 @@
 //! All matrices hold small integers, so every sum is exact and no order of additions can change a
 //! bit. The names that a kernel uses are in `src/lib.rs`.
 
+mod blocks;
 mod lines;
 mod narrow;
 mod scalars;
@@ -66,7 +67,20 @@ fn kernel(seed: u64) -> (String, bool) {
     let stages = random.usize(2..=4);
 
     let later = &mut Rng::with_seed(!seed);
-    let ending = narrow::statements(later, arch) + &lines::statement(later, frame == Frame::Whole);
+    let mut ending =
+        narrow::statements(later, arch) + &lines::statement(later, frame == Frame::Whole);
+    // Only one team can own a carry or a cluster's scratch, and clusters came with TMA.
+    let (mut cluster, mut pool) = ("", "");
+    if frame == Frame::Whole && later.u8(..4) > 0 {
+        ending += &blocks::carry(later);
+    }
+    if frame == Frame::Whole && has_tma && later.u8(..4) > 0 {
+        ending += &blocks::pool(later);
+        (cluster, pool) = (
+            ", cluster = 2",
+            "#[shared] mut pool: ClusterScratch<f32, 64>,",
+        );
+    }
     let mut body = Body::new(random, is_wgmma, has_tma, frame == Frame::Whole);
     let work = body.whole(
         match frame {
@@ -127,12 +141,12 @@ fn kernel(seed: u64) -> (String, bool) {
     let spare = if has_tma { "ByRows" } else { spare };
     let launch = pick(random, &["", ", dependent_launch"]);
     let text = format!(
-        "/// Generated.\n#[kernel(threads = {threads}, arch = {arch}{launch})]\n\
+        "/// Generated.\n#[kernel(threads = {threads}, arch = {arch}{cluster}{launch})]\n\
          pub fn seed_{seed}(block: Block, n: [u32; 4], x: Global<bf16, RowMajor>, words: Global<u64, Linear>,\n\
          mut out: GlobalMut<f32, RowMajor>, mut bits: GlobalMut<u64, RowMajor>, mut joined: GlobalMut<f32, RowMajor>,\n\
-         mut counter: Counter, mut turns: Turns, {tma}\n\
+         mut counter: Counter, mut turns: Turns, mut carry: Carry, {tma}\n\
          #[shared] fixed: Shared<bf16, {fixed}>, #[shared] spares: [Shared<bf16, {spare}>; 2],\n\
-         #[shared] mut scratch: Scratch<4096>, #[shared] mut ring: {ring}) {{\n\
+         #[shared] mut scratch: Scratch<4096>, {pool} #[shared] mut ring: {ring}) {{\n\
          type M = {mma};\nlet [id] = block.id();\n\
          let fixed = block.sync(block.copy(x.tile::<Square>([id, 0]), fixed)).into_view();\n{run}\n}}\n"
     );

@@ -38,6 +38,8 @@ fn run(stream: &Stream, index: usize, n: [u32; 4]) -> Result<(&'static str, Opti
         stream.zeros(1)?,
         stream.zeros::<bf16>(TEAMS * 64 * 64)?,
     );
+    // Each block has a piece for each of `n[0]` rounds.
+    let carry = stream.zeros::<u64>(2 * n[0] as usize)?;
     macro_rules! launch {
         ($kernel:expr $(, $more:expr)*) => {{
             let kernel = $kernel();
@@ -46,7 +48,7 @@ fn run(stream: &Stream, index: usize, n: [u32; 4]) -> Result<(&'static str, Opti
             }
             let (out, bits) = (out.view(&[TEAMS * 64, SLOTS * 64])?, bits.view(&[TEAMS * SLOTS, 256])?);
             let joined = joined.view(&[64, 256])?;
-            let arguments = (n, x.view(&MATRIX)?, &words, out, bits, joined, &counter, &turns $(, $more)*);
+            let arguments = (n, x.view(&MATRIX)?, &words, out, bits, joined, &counter, &turns, &carry $(, $more)*);
             (stream.launch(kernel, 2, arguments)).inspect_err(|_| println!("{} fails", kernel.name()))?;
             kernel.name()
         }};
