@@ -182,9 +182,9 @@ pub struct Demands {
 pub struct Checked<'a> {
     /// Of its first element.
     pub address: u64,
-    /// Those of [`TensorParam::raw`].
+    /// The extent of each axis.
     pub extents: &'a [u64],
-    /// Likewise.
+    /// The stride of each axis, in elements.
     pub strides: &'a [i64],
     /// Its tensor map, if it needs one.
     pub map: Option<[u8; 128]>,
@@ -194,7 +194,7 @@ pub struct Checked<'a> {
 pub type WriteRaw = unsafe fn(Checked, *mut u8);
 
 impl Demands {
-    /// Those of `P`.
+    /// What the parameter `P` demands.
     pub const fn of<P: TensorParam>() -> Self {
         Self {
             form: P::FORM,
@@ -205,7 +205,7 @@ impl Demands {
 }
 
 impl Checked<'_> {
-    /// As the parameter `P`.
+    /// The bytes that pass it as the parameter `P`.
     #[inline]
     pub fn raw<P: TensorParam>(self) -> P::Raw {
         let mut raw = P::raw(self.address, self.extents, self.strides);
@@ -217,7 +217,7 @@ impl Checked<'_> {
 }
 
 impl Slot {
-    /// That of `P`.
+    /// The slot of the tensor parameter `P`.
     pub const fn of_tensor<P: TensorParam>() -> Self {
         unsafe fn write<P: TensorParam>(tensor: Checked, to: *mut u8) {
             // SAFETY: that of `WriteRaw`.

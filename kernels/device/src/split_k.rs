@@ -1,4 +1,13 @@
 //! Cuts the K loops of a product's tiles among blocks, so that none stands idle.
+//!
+//! Think of the steps of all cut tiles as one row, in which a tile starts every `pitch` steps. That
+//! row is cut into equal *runs*. The part of a run that lies in one tile is a *piece*.
+//!
+//! ```text
+//! tiles   |     0     |     1     |
+//! runs    |   0   |   1   |   2   |
+//! pieces  |   0   | 1 | 2 |   3   |
+//! ```
 
 use crate::abi::{Param, Signature};
 use crate::schedule::tile_of;
@@ -14,15 +23,16 @@ use core::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct SplitK {
-    /// Here a tile is those of one cluster.
+    /// Rows, columns and batches of tiles. The tiles that one cluster takes together count as one.
     counts: [u32; 3],
     steps: u32,
     band: u32,
     cluster: u32,
     /// The tiles before the first that is cut.
     whole: u32,
-    /// The cut tiles' steps lie in a row, this far apart, and are cut into runs.
+    /// The steps from one cut tile's start to the next one's.
     pitch: u32,
+    /// The steps in a run.
     run: u32,
     runs: u32,
 }
@@ -147,7 +157,8 @@ impl SplitK {
         u32::from(!self.pitch.is_multiple_of(self.run))
     }
 
-    /// Each next piece has a later run or a later tile, and each rank has slots of its own.
+    /// From one piece to the next, the run or the tile goes up, so no two get the same slot. Each
+    /// block of a cluster has slots of its own.
     #[inline(always)]
     fn slot(&self, run: u32, index: u32, rank: u32) -> u32 {
         let straddles = self.straddles();
@@ -179,7 +190,7 @@ struct Pieces {
     split: SplitK,
     /// Whole tiles are numbered first, and then runs.
     next: u32,
-    /// The steps of that run that are behind.
+    /// How many steps of the current run earlier pieces have taken.
     done: u32,
     clusters: u32,
     rank: u32,

@@ -1,4 +1,9 @@
 //! Who holds the places along one axis of a distribution, for scans and sorts.
+//!
+//! A coordinate is written in mixed radix, and each *digit* is one leaf of the distribution. If 64
+//! threads each hold 4 neighbours of a line of 256, the coordinate is `value + 4·lane + 128·warp`.
+//! Its digits have the extents 4, 32 and 2, and crossing them takes a register, a shuffle and shared
+//! memory.
 
 use super::Distribution;
 use super::modes::Modes;

@@ -10,13 +10,14 @@ use crate::tensor::within_shared_memory;
 use crate::{Arch, Team, arch};
 use core::marker::PhantomData;
 
-/// It has many small factors, and those of 8 blocks fit an `mbarrier`.
+/// The arrivals that end a phase. The number has many small factors, so it divides evenly among
+/// most teams, and 8 times it, for a cluster, still fits an `mbarrier`.
 const WHOLE: u32 = 110_880;
 
 pub(crate) struct Ring<S, const STAGES: usize> {
     address: u32,
     index: u32,
-    /// Of the number of times that this end has been round.
+    /// Flips each time that this end goes round the ring.
     parity: u32,
     share: u32,
     marker: PhantomData<*mut S>,
@@ -70,7 +71,8 @@ impl<S: Stage, const STAGES: usize> Ring<S, STAGES> {
         self.full() + 8
     }
 
-    /// A word for this stage that lies just past the ring, and the parity of this round.
+    /// The address of this stage's word just past the ring, and the parity to record there. A kernel's
+    /// exit reads the word to wait for the stage's last load.
     #[inline(always)]
     pub(super) fn mark(&self) -> (u32, u32) {
         (

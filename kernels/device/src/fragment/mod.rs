@@ -241,7 +241,7 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
     }
 }
 
-/// The thread of `D` whose values this one takes, which is idle if `D` has no such thread.
+/// This thread's *seat*: the thread of `D` whose values it takes. It is idle if `D` has no such thread.
 ///
 /// In a block that may yet [`specialize`](crate::Block::specialize), every warpgroup takes its own
 /// copy of a fragment that fits one, so that each role finds it whole.

@@ -34,7 +34,16 @@ impl<T, D: Distribution, E: Distribution, G: Team, const ROOM: usize> Route
     };
 }
 
-/// The maps of a route's shuffles: two to the lane, two to the value, and the choices.
+// A new value comes from a lane, and from an old value there. Each of those is the sum of a part
+// that depends on the receiving thread and a part that depends on the new value.
+const LANE_BY_THREAD: usize = 0;
+const LANE_BY_VALUE: usize = 1;
+const OLD_BY_THREAD: usize = 2;
+const OLD_BY_VALUE: usize = 3;
+/// Lists the results that `OLD_BY_THREAD` can have.
+const CHOICES: usize = 4;
+
+/// One of those five maps of the route `R`.
 struct Maps<R, const WHICH: usize>(PhantomData<R>);
 
 impl<R: Route, const WHICH: usize> Map for Maps<R, WHICH> {
@@ -63,7 +72,7 @@ impl<R: Route, const STORE: bool> Plan for Side<R, STORE> {
         true => &R::ROUTE.exchange.store,
         false => &R::ROUTE.exchange.load,
     };
-    // A way that is not taken has no bank conflicts to deny.
+    // A route through registers never runs this, so its bank conflicts must not fail the build.
     const PROGRAM: &'static Program = &match R::ROUTE.bytes {
         0 => Program::unchecked(Self::ACCESS),
         _ => Program::new::<R::Team>(Self::ACCESS),
@@ -100,14 +109,20 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
     #[inline(always)]
     fn shuffled<R: Route, E: Distribution>(&self, block: &Block<R::Team>) -> Fragment<T, E> {
         let (seat, held) = self.place(block);
-        let (lane, choice) = (Maps::<R, 0>::at(seat), Maps::<R, 2>::at(seat));
+        let (lane, choice) = (
+            Maps::<R, LANE_BY_THREAD>::at(seat),
+            Maps::<R, OLD_BY_THREAD>::at(seat),
+        );
         let mut result = Fragment::generate(
             #[inline(always)]
             |index| {
-                let (lane, mut found) = ((lane + Maps::<R, 1>::at(index)) as u32, T::zeroed());
+                let (lane, mut found) = (
+                    (lane + Maps::<R, LANE_BY_VALUE>::at(index)) as u32,
+                    T::zeroed(),
+                );
                 unroll!(number in R::ROUTE.shuffles.choices.size() as usize => {
-                    let offset = Maps::<R, 4>::at(number);
-                    let mut offered = self.value(offset + Maps::<R, 3>::at(index));
+                    let offset = Maps::<R, CHOICES>::at(number);
+                    let mut offered = self.value(offset + Maps::<R, OLD_BY_VALUE>::at(index));
                     if const { !R::ROUTE.shuffles.is_local } {
                         // SAFETY: the block is uniform, and has whole warps.
                         offered = by_words(offered, |_, word| unsafe { arch::shuffle_index(word, lane) });

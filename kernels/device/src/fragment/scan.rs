@@ -1,7 +1,11 @@
 //! Running folds along an axis.
 //!
-//! A line's coordinate has digits that count values, lanes and warps, in any order. Going up through
-//! them, a scan keeps the total of each group of neighbours, and what precedes each run within its group.
+//! A line's coordinate has [digits](Line) that count values, lanes and warps, in any order. A *run* is
+//! the neighbours that one thread holds. The *group* at a level is the elements that differ only in the
+//! digits below that level, and its *head* is the thread's first value in it, which keeps its total.
+//!
+//! A scan folds each run, and then goes up through the digits. At each it joins neighbouring groups
+//! into one, and adds to what precedes each run.
 
 use super::coordinates::Coordinates;
 use super::distribution::Reduced;
@@ -48,6 +52,7 @@ impl<D: Distribution, const AXIS: usize> Levels<D, AXIS> {
     const RUNS: usize = D::DISTRIBUTION.values() / Self::RUN;
     /// The first digit above a run's.
     const FIRST: usize = (Self::RUN > 1) as usize;
+    /// The greatest extent of a digit that counts warps.
     const WARP_DIGIT_MOST: usize = {
         let (mut most, mut i) = (0, 0);
         while i < Self::LINE.count {
@@ -71,7 +76,7 @@ impl<D: Distribution, const AXIS: usize> Levels<D, AXIS> {
         run / Self::RUN_STEP * Self::RUN_STEP * Self::RUN + run % Self::RUN_STEP
     }
 
-    /// The value that stands for the group of `value`, whose digits below `level` are all 0.
+    /// The head of the group of `value`: that value, with its digits below `level` set to 0.
     #[inline(always)]
     fn head(value: usize, level: usize) -> usize {
         let mut head = value;
@@ -159,7 +164,7 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
                 let start = Levels::<D, AXIS>::start(run);
                 let offset = groups.offsets.value(Levels::<D, AXIS>::head(start, level));
                 let joined = if above == 0 { offset } else { f(offset, before.value(start)) };
-                // Else LLVM computes it only where it is used, and until then keeps all that goes into it.
+                // Unless it is anchored, LLVM delays this to its use, and keeps its inputs in registers.
                 before.set(start, by_words(joined, |_, word| arch::anchored(word)));
             });
         });

@@ -27,7 +27,13 @@ impl<D: Distribution, const AXIS: usize, const K: usize> Ordering for Top<D, AXI
     const NETWORK: &'static Network = &unwrap(D::DISTRIBUTION.network(AXIS, Some(K)));
 }
 
-/// The maps of a network: thread to rank, value to rank, and new value to old.
+// An element's rank, its place in the order, is the sum of its thread's part and its value's.
+const THREAD_RANK: usize = 0;
+const VALUE_RANK: usize = 1;
+/// Takes a value of the result to the old value where it ends.
+const KEPT: usize = 2;
+
+/// One of those three maps of the network `N`.
 struct Maps<N, const WHICH: usize>(PhantomData<N>);
 
 impl<N: Ordering, const WHICH: usize> Map for Maps<N, WHICH> {
@@ -94,7 +100,7 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
             elements: *self,
             seat,
             // The mask tells the compiler which bits it knows already.
-            rank: Maps::<N, 0>::at(seat) & N::NETWORK.thread_bits,
+            rank: Maps::<N, THREAD_RANK>::at(seat) & N::NETWORK.thread_bits,
             precedes: move |a, b| held && precedes(a, b),
             network: PhantomData,
         };
@@ -109,7 +115,7 @@ impl<T: Element, D: Distribution> Fragment<T, D> {
             }
         });
         sorter.elements.held = held;
-        (sorter.elements).derive(|index| sorter.elements.value(Maps::<N, 2>::at(index)))
+        (sorter.elements).derive(|index| sorter.elements.value(Maps::<N, KEPT>::at(index)))
     }
 }
 
@@ -128,7 +134,7 @@ impl<T: Element, D: Distribution, N: Ordering, F: Fn(T, T) -> bool> Sorter<T, D,
     fn compare_values(&mut self, round: &Round) {
         unroll!(pair in Fragment::<T, D>::VALUES / 2 => {
             let low = pair / round.bit.step * 2 * round.bit.step + pair % round.bit.step;
-            let (high, rank) = (low + round.bit.step, Maps::<N, 1>::at(low));
+            let (high, rank) = (low + round.bit.step, Maps::<N, VALUE_RANK>::at(low));
             if rank & round.dropped == 0 {
                 let (a, b) = (self.elements.value(low), self.elements.value(high));
                 let swaps = (self.precedes)(b, a) != ((self.rank | rank) & round.reversed != 0);
@@ -144,7 +150,7 @@ impl<T: Element, D: Distribution, N: Ordering, F: Fn(T, T) -> bool> Sorter<T, D,
     fn compare_threads(&mut self, round: &Round, partner: impl Fn(T, usize) -> T) {
         let (is_high, mut count) = (self.rank & round.bit.stride != 0, 0);
         unroll!(index in Fragment::<T, D>::VALUES => {
-            let (own, rank) = (self.elements.value(index), Maps::<N, 1>::at(index));
+            let (own, rank) = (self.elements.value(index), Maps::<N, VALUE_RANK>::at(index));
             if rank & round.dropped == 0 {
                 let other = partner(own, count);
                 let takes = match is_high != ((self.rank | rank) & round.reversed != 0) {
@@ -182,7 +188,7 @@ impl<T: Element, D: Distribution, N: Ordering, F: Fn(T, T) -> bool> Sorter<T, D,
         unsafe {
             if (thread::<G>() as usize) < threads {
                 self.elements.expect_held();
-                unroll!(index in Fragment::<T, D>::VALUES => if Maps::<N, 1>::at(index) & round.dropped == 0 {
+                unroll!(index in Fragment::<T, D>::VALUES => if Maps::<N, VALUE_RANK>::at(index) & round.dropped == 0 {
                     store_shared_element(slot(count, self.seat), self.elements.value(index));
                     count += 1;
                 });
