@@ -17,22 +17,20 @@ pub fn rms_norm_backward<const COLUMNS: usize, const THREADS: usize, const STAGE
     d_sums: Global<bf16, RowMajor>,
     d_x: GlobalMut<bf16, RowMajor>,
     mut d_weight: GlobalMut<f32, Linear, 1>,
-    #[shared] mut ring: Pipeline<(Row<COLUMNS>, (Row<COLUMNS>, Row<COLUMNS>)), STAGES>,
+    #[shared] mut ring: Pipeline<(Row<COLUMNS>, Row<COLUMNS>, Row<COLUMNS>), STAGES>,
     #[shared] mut scratch: Scratch,
 ) {
     let ([own], [blocks], width) = (block.id(), block.grid(), sums.shape()[1] as f32);
     let inputs = [sums, d_out, d_sums].map(|rows| rows.portion::<0>(own, blocks));
-    let (d_x, [rows, _]) = (
-        d_x.portion::<0>(own, blocks),
-        inputs[0].tiles::<Vector<1>>(),
-    );
+    let d_x = d_x.portion::<0>(own, blocks);
+    let [rows, _] = d_x.tiles::<Vector<1>>();
     let stage = |row| {
         let [x, d_out, d_sums] = inputs.map(|rows| rows.row(row).tile::<Vector<COLUMNS>>([0]));
-        (x, (d_out, d_sums))
+        (x, d_out, d_sums)
     };
     let weight = block.load_coalesced(weight.tile::<Vector<COLUMNS>>([0]));
     let (mut totals, mut row) = (Fragment::<f32, _>::zeros(), 0);
-    ring.for_each(&block, rows, stage, |(x, (d_out, d_sums))| {
+    ring.for_each(&block, rows, stage, |(x, d_out, d_sums)| {
         let read = |row| block.load::<bf16, _, _>(row).convert::<f32>();
         let terms = read(x).zip(&(read(d_out) * weight.convert()), |x, d| {
             Pair([x * x, x * d])
@@ -46,11 +44,8 @@ pub fn rms_norm_backward<const COLUMNS: usize, const THREADS: usize, const STAGE
         let (x, d_out) = (read(x), read(d_out));
         totals = (x * norm.broadcast()).zip3(&d_out, &totals, Float::mul_add);
 
-        let across = x.zip3(
-            &along.broadcast(),
-            &(d_out * weight.convert()),
-            Float::mul_add,
-        );
+        let d_normed = d_out * weight.convert();
+        let across = x.zip3(&along.broadcast(), &d_normed, Float::mul_add);
         let result = across.zip3(&norm.broadcast(), &read(d_sums), Float::mul_add);
         block.copy(&result.convert(), d_x.row(row).tile::<Vector<COLUMNS>>([0]));
         row += 1;

@@ -44,6 +44,19 @@ pub fn pack_int4([n, k]: [usize; 2], q: impl Fn(usize, usize) -> u8) -> (Vec<u4x
     (bytes, shape)
 }
 
+impl Int4<'_> {
+    /// TMA takes no empty tensor, and only aligned rows that rise in memory.
+    fn suits_tma(&self) -> bool {
+        fn suits<T>(view: View<T>) -> bool {
+            let last = view.rank().saturating_sub(1);
+            let rises = |axis| view.shape()[axis] <= 1 || view.stride(axis) > Some(0);
+            !view.is_empty() && view.is_aligned_along(last, 16) && (0..last).all(rises)
+        }
+        let has_tma = self.x.device().arch().includes(Arch::Sm90);
+        has_tma && suits(self.x) && suits(self.weights) && suits(self.scales)
+    }
+}
+
 impl Product for Int4<'_> {
     fn extents(&self) -> Result<[usize; 3]> {
         let [m, k] = extents_of("x", &self.x, "[M, K]")?;
@@ -67,27 +80,31 @@ impl Product for Int4<'_> {
 
     fn members(&self) -> impl Iterator<Item = &'static Member> {
         let tokens = if self.x.shape()[0] <= 8 { 8 } else { 16 };
-        let suits_tma = self.x.device().arch().includes(Arch::Sm90)
-            && self.scales.is_aligned_along(2, 16)
-            && !self.scales.is_empty();
+        let suits_tma = self.suits_tma();
         let by_tma = int4_products().iter().filter(move |_| suits_tma);
         (by_tma.chain(portable_int4_products()))
             .filter(move |member| member.number("TOKENS") == tokens)
     }
 
     fn key(&self) -> String {
-        let (rows, is_aligned) = (self.x.shape()[0], self.scales.is_aligned_along(2, 16));
-        format!("{}, aligned: {is_aligned}", rows.next_multiple_of(8))
+        let rows = self.x.shape()[0].next_multiple_of(8);
+        format!("{rows}, TMA: {}", self.suits_tma())
     }
 
     fn launch(&self, stream: &Stream, member: &Member, out: View<bf16>) -> Result<()> {
-        let grid = |rows| out.transpose()?.tiles([rows, member.number("TOKENS")]);
-        if !member.config().arch.includes(Arch::Sm90) {
+        let ([m, n, _], config) = (self.extents()?, member.config());
+        let grid = |rows| {
+            [
+                n.div_ceil(rows) * config.cluster as usize,
+                m.div_ceil(member.number("TOKENS")),
+            ]
+        };
+        if !config.arch.includes(Arch::Sm90) {
             let arguments = (self.x, self.weights, self.scales, out);
-            return stream.launch(member, grid(SIDE * member.number("TILES"))?, arguments);
+            return stream.launch(member, grid(SIDE * member.number("TILES")), arguments);
         }
         let [scales, zeros] = [0, 1].map(|which| self.scales.select(1, which)?.transpose());
         let arguments = (self.x, self.weights.transpose()?, scales?, zeros?, out);
-        stream.launch(member, grid(member.number("ROWS"))?, arguments)
+        stream.launch(member, grid(member.number("ROWS")), arguments)
     }
 }

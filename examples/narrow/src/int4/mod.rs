@@ -79,14 +79,13 @@ fn add_group<const ROWS: usize, const TOKENS: usize, const TILES: usize>(
     *sums = terms.zip3(&scales.convert().broadcast(), sums, Float::mul_add);
 }
 
-/// Adds up the `count` shares of K, which lie one below the other, and writes them to `out`.
+/// Adds up the `count` shares of K, which lie one below the other. The `team` has `THREADS`.
 #[inline(always)]
-fn write_total<const ROWS: usize, const TOKENS: usize>(
+fn total<const ROWS: usize, const TOKENS: usize, const THREADS: usize>(
     team: &Block<impl Team>,
-    (shares, count): (Tile<'_, f32, impl Place>, usize),
-    out: TileMut<'_, bf16, impl Place>,
-) {
-    let share = |at| team.load_coalesced(shares.tile::<Matrix<ROWS, TOKENS>>([at, 0]));
-    let sums = (1..count as u32).fold(share(0), |sums, at| sums + share(at));
-    team.copy(&sums.convert::<bf16>().transpose(), out);
+    shares: Tile<'_, f32, impl Place>,
+    count: usize,
+) -> Fragment<f32, Coalesced<f32, Matrix<ROWS, TOKENS>, ColumnMajor, THREADS, 1>> {
+    let share = |at| team.load(shares.tile::<Matrix<ROWS, TOKENS>>([at, 0]));
+    (1..count as u32).fold(share(0), |sums, at| sums + share(at))
 }

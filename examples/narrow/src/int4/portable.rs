@@ -1,6 +1,6 @@
 //! From sm_80 on. Each warp loads its own operands by `cp.async`.
 
-use super::{BYTES, GROUP, SIDE, Sums, add_group, write_total};
+use super::{BYTES, GROUP, SIDE, Sums, add_group, total};
 use core::array::from_fn;
 use tilery_device::prelude::*;
 use tilery_device::u4x2;
@@ -17,11 +17,13 @@ type Group<const HEIGHT: usize> = Matrix<HEIGHT, { GROUP / SIDE }>;
 /// A group of `x`, of the weights, and of their scales and zero points.
 type Stage<X, const ROWS: usize, const HEIGHT: usize> = (
     Shared<bf16, X>,
-    (Shared<u4x2, Group<HEIGHT>>, Shared<bf16, Matrix<ROWS, 2>>),
+    Shared<u4x2, Group<HEIGHT>>,
+    Shared<bf16, Matrix<ROWS, 2>>,
 );
 
 /// A weight is `(q − zero) · scale`. `weights` has a row of tiles for each 32 along K, and `scales` is
-/// `[group, scale or zero, row]`. The grid is bands of `ROWS` by tiles of `TOKENS`.
+/// `[group, scale or zero, row]`. The grid is bands of `ROWS` by tiles of `TOKENS`. Each of the `WARPS` takes
+/// all the band's `TILES` of rows, and a share of K.
 #[kernel(threads = 32 * WARPS, arch = sm_80, min_blocks = 1, dependent_launch)]
 pub fn product<
     X: StaticLayout,
@@ -54,30 +56,26 @@ pub fn product<
             let stage = |step| {
                 let x = x.tile::<Matrix<TOKENS, GROUP>>([tokens, first + step]);
                 let bytes = weights.tile::<Group<HEIGHT>>([first + step, band]);
-                (
-                    x,
-                    (
-                        bytes,
-                        scales.tile::<Matrix<ROWS, 2>>([first + step, 0, band]),
-                    ),
-                )
+                let scales = scales.tile::<Matrix<ROWS, 2>>([first + step, 0, band]);
+                (x, bytes, scales)
             };
-            ring.for_each(&warp, end - first, stage, |(x, (bytes, scales))| {
+            ring.for_each(&warp, end - first, stage, |(x, bytes, scales)| {
                 let scales = [0, 1].map(|at| scales.tile::<Matrix<ROWS, 1>>([0, at]));
                 add_group::<ROWS, TOKENS, TILES>(&warp, &mut sums, (x, bytes), scales);
             });
             sender.send(&warp, &sums);
             if let Some(mut receiver) = receiver {
                 let out = out.tile::<Matrix<TOKENS, ROWS>>([tokens, band]);
-                write_total::<ROWS, TOKENS>(&warp, (receiver.receive(&warp).view(), WARPS), out);
+                let sums = total::<ROWS, TOKENS, 32>(&warp, receiver.receive(&warp).view(), WARPS);
+                warp.copy(&sums.convert::<bf16>().transpose(), out);
             }
         },
     );
 }
 
 family! {
-    /// The best has nearly a band for each multiprocessor, or several.
+    /// The first of each width fits any GPU. The second is for fewer rows of weights.
     pub portable_int4_products = product<X, TOKENS, TILES, WARPS, STAGES, { SIDE * TILES }, { SIDE * TILES * WARPS }, { BYTES * TILES }> for
         (TOKENS, X) in [(8, Tokens8), (16, Tokens16)],
-        (TILES, WARPS, STAGES) in [(2, 4, 2), (2, 4, 3), (2, 8, 2), (2, 7, 3), (2, 10, 2), (1, 8, 2), (1, 8, 3), (3, 8, 2), (4, 4, 2), (4, 6, 2)];
+        (TILES, WARPS, STAGES) in [(2, 4, 2), (1, 8, 3)];
 }

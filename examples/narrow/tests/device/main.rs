@@ -127,7 +127,13 @@ fn groups_may_be_empty_uneven_or_out_of_range() -> Result<()> {
 #[test]
 fn int4_takes_a_scale_and_a_zero_point_for_each_group() -> Result<()> {
     let stream = &stream()?;
-    for [m, n, k] in [[1, 8, 128], [7, 70, 2432], [16, 136, 2176], [35, 40, 384]] {
+    for [m, n, k] in [
+        [1, 8, 128],
+        [7, 70, 2432],
+        [5, 264, 1664],
+        [16, 136, 2176],
+        [35, 40, 384],
+    ] {
         let (groups, q) = (
             usize::div_ceil(k, 128),
             draw(n * k, |random| random.u8(..16)),

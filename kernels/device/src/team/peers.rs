@@ -10,15 +10,16 @@ use crate::{Block, Distribution, Element, Fragment, Team, arch};
 use core::marker::PhantomData;
 
 /// The most blocks that a cluster has.
-const BLOCKS: usize = 8;
+const MOST_BLOCKS: usize = 8;
 /// Two `mbarrier`s come before the slots.
 const HEADER: usize = 16;
 
 /// Shared memory in which the blocks of a cluster pool fragments of `ELEMENTS` elements of `T`. A kernel
 /// takes it as a `#[shared]` parameter.
 ///
-/// It has 16 slots for each element, which has 4 bytes or more.
-pub struct ClusterScratch<T, const ELEMENTS: usize = 1> {
+/// An element has 4 bytes or more, and takes two slots for each of `BLOCKS`. Lower that to the size of the
+/// cluster to save memory.
+pub struct ClusterScratch<T, const ELEMENTS: usize = 1, const BLOCKS: usize = MOST_BLOCKS> {
     address: u32,
     /// How many reductions have ended. They take two sets of slots and barriers in turn, since a block
     /// may be one ahead of another.
@@ -27,7 +28,9 @@ pub struct ClusterScratch<T, const ELEMENTS: usize = 1> {
 }
 
 // SAFETY: `slot` stays within it.
-unsafe impl<T: Element, const ELEMENTS: usize> SharedStorage for ClusterScratch<T, ELEMENTS> {
+unsafe impl<T: Element, const ELEMENTS: usize, const BLOCKS: usize> SharedStorage
+    for ClusterScratch<T, ELEMENTS, BLOCKS>
+{
     const BYTES: usize = {
         assert!(
             size_of::<T>() >= 4 && ELEMENTS <= 8192 / size_of::<T>(),
@@ -39,6 +42,12 @@ unsafe impl<T: Element, const ELEMENTS: usize> SharedStorage for ClusterScratch<
 
     #[inline(always)]
     unsafe fn new<G: Team>(_: &Block<G>, address: u32) -> Self {
+        const {
+            assert!(
+                G::CLUSTER <= BLOCKS && BLOCKS <= MOST_BLOCKS,
+                "a `ClusterScratch`'s third parameter must be from the size of the cluster up to 8"
+            );
+        }
         if const { G::CLUSTER > 1 } {
             // SAFETY: the bytes are its own, and every block of the cluster is here.
             unsafe {
@@ -59,7 +68,7 @@ unsafe impl<T: Element, const ELEMENTS: usize> SharedStorage for ClusterScratch<
     }
 }
 
-impl<T: Element, const ELEMENTS: usize> ClusterScratch<T, ELEMENTS> {
+impl<T: Element, const ELEMENTS: usize, const BLOCKS: usize> ClusterScratch<T, ELEMENTS, BLOCKS> {
     /// Folds each element of `own` with those at the same place in the cluster's other blocks, in the order
     /// of the blocks. Every block calls it, and gets the same bits. With no cluster, it gives `own`.
     #[inline(always)]
