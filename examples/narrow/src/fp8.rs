@@ -18,6 +18,7 @@ type Whole<const WIDTH: usize> = Reduced<Reduced<Sums<WIDTH>, 1>, 0>;
 
 /// `x_scales` has a column for each step, or one for all. Of `block_scales`, with one for each 128×128
 /// block of `w`, and `row_scales`, with one for each of its rows, either may be empty.
+/// Where both factors have a scale for each row, a member that is `BY_ROW` applies them after its last step.
 ///
 /// Each of the `TEAMS` has 64 of the `ROWS`, and takes the `COLUMNS` in one or two parts of `WIDTH`.
 #[kernel(
@@ -31,6 +32,7 @@ pub fn product<
     const STAGES: usize,
     const CLUSTER: usize,
     const BLOCKS: usize,
+    const BY_ROW: bool,
 >(
     block: Block,
     x: TmaSource<e4m3, RowMajor, Staged<ROWS>>,
@@ -50,7 +52,7 @@ pub fn product<
     #[shared] mut scales: Channel<Shared<f32, Matrix<ROWS, 1>>, STAGES>,
 ) {
     let ([rows, steps], [columns, _], [_, scaled_steps]) = (x.tiles(), w.tiles(), x_scales.tiles());
-    let (steps, bands) = (steps.max(1), w.shape()[0].div_ceil(BLOCK as u64) as u32);
+    let (steps, parts) = (steps.max(1), w.shape()[0].div_ceil(WIDTH as u64) as u32);
     let tiles = block.schedule([rows, columns], 16);
     let load = move |warp| {
         for [row, column] in tiles {
@@ -58,9 +60,14 @@ pub fn product<
                 factors
                     .sender
                     .send(&warp, (x.tile([row, k]), w.tile([column, k])));
-                scales
-                    .sender
-                    .send(&warp, x_scales.tile([row, k.min(scaled_steps - 1)]));
+                if !BY_ROW {
+                    scales
+                        .sender
+                        .send(&warp, x_scales.tile([row, k.min(scaled_steps - 1)]));
+                }
+            }
+            if BY_ROW {
+                scales.sender.send(&warp, x_scales.tile([row, 0]));
             }
         }
     };
@@ -70,6 +77,14 @@ pub fn product<
             resources,
             move |team, number, (mut factors, mut scales, outbox)| {
                 let (mut out, mut outbox) = (out, Shared::<_, _, state::Storing>::from(outbox));
+                let mut next_scales = || -> Fragment<f32, Reduced<Sums<WIDTH>, 1>> {
+                    team.load(
+                        scales
+                            .receive(&team)
+                            .view()
+                            .tile::<Matrix<64, 1>>([number, 0]),
+                    )
+                };
                 for [row, column] in tiles {
                     let first_band = column * COLUMNS as u32 / BLOCK as u32;
                     let (mut left, mut right) = (Fragment::zeros(), Fragment::zeros());
@@ -80,13 +95,15 @@ pub fn product<
                         let start =
                             |at| team.start_product(x, w.tile::<Matrix<WIDTH, BLOCK>>([at, 0]));
                         let flight = start(0);
-                        let by_row: Fragment<f32, Reduced<Sums<WIDTH>, 1>> = team.load(
-                            scales
-                                .receive(&team)
-                                .view()
-                                .tile::<Matrix<64, 1>>([number, 0]),
-                        );
+                        let by_row = if BY_ROW {
+                            Fragment::splat(1.0)
+                        } else {
+                            next_scales()
+                        };
                         let scaled = |band: u32| {
+                            if BY_ROW {
+                                return by_row;
+                            }
                             let scale = block_scales.tile::<Matrix<1, 1>>([band, k]);
                             by_row * team.load_or::<_, Whole<WIDTH>, _>(scale, 1.0).broadcast()
                         };
@@ -99,7 +116,7 @@ pub fn product<
                         }
                         left = add_scaled(left, terms, left_scales);
                         // This branch also keeps `ptxas` from starting the second product in registers of its own.
-                        if first_band + 1 < bands {
+                        if 2 * column + 1 < parts {
                             let (flight, right_scales) = (start(1), scaled(first_band + 1));
                             let terms = flight.wait();
                             drop(stage);
@@ -107,7 +124,13 @@ pub fn product<
                         }
                     }
 
+                    let by_row = if BY_ROW {
+                        next_scales()
+                    } else {
+                        Fragment::splat(1.0)
+                    };
                     let mut write = |mut sums: Fragment<f32, Sums<WIDTH>>, at, outbox| {
+                        sums *= by_row.broadcast();
                         if row_scales.shape() != [0] {
                             let scales = row_scales.tile::<Vector<COLUMNS>>([column]);
                             let scales: Fragment<f32, Reduced<Sums<WIDTH>, 0>> =
@@ -141,14 +164,18 @@ fn add_scaled<D: Distribution>(
 }
 
 family! {
-    /// Large tiles come first.
-    pub fp8_products = product<ROWS, { ROWS / 64 }, COLUMNS, WIDTH, STAGES, CLUSTER, BLOCKS> for
-        (ROWS, COLUMNS, WIDTH, STAGES, CLUSTER, BLOCKS) in [
-            (128, 256, 128, 4, 2, 1),
-            (128, 256, 128, 4, 1, 1),
-            (192, 128, 128, 4, 2, 1),
-            (128, 64, 64, 8, 1, 1),
-            (64, 128, 128, 8, 2, 1),
-            (64, 64, 64, 6, 1, 2),
+    /// Large tiles come first. Only scales by row allow tiles that straddle the blocks of `w`.
+    pub fp8_products = product<ROWS, { ROWS / 64 }, COLUMNS, WIDTH, STAGES, CLUSTER, BLOCKS, { BY_ROW == 1 }> for
+        (ROWS, COLUMNS, WIDTH, STAGES, CLUSTER, BLOCKS, BY_ROW) in [
+            (128, 256, 128, 4, 2, 1, 1),
+            (128, 192, 192, 4, 2, 1, 1),
+            (128, 192, 96, 4, 1, 1, 1),
+            (192, 128, 128, 4, 2, 1, 1),
+            (128, 256, 128, 4, 2, 1, 0),
+            (128, 256, 128, 4, 1, 1, 0),
+            (192, 128, 128, 4, 2, 1, 0),
+            (128, 64, 64, 8, 1, 1, 0),
+            (64, 128, 128, 8, 2, 1, 0),
+            (64, 64, 64, 6, 1, 2, 0),
         ];
 }

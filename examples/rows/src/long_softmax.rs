@@ -8,7 +8,10 @@ use tilery_device::{Pair, team::ClusterScratch};
 
 /// Writes each row's softmax times its scale, or 1 if it has none, and its greatest element and sum of
 /// weights. `out` and `totals` may be empty. A row of `out` lies as far past a multiple of `ALIGN` as that of `x`.
-#[kernel(threads = THREADS, cluster = CLUSTER, dependent_launch, arch = if CLUSTER > 1 { Arch::Sm90 } else { Arch::Sm80 })]
+#[kernel(
+    threads = THREADS, cluster = CLUSTER, dependent_launch,
+    arch = if CLUSTER > 1 { Arch::Sm90 } else { Arch::Sm80 }
+)]
 pub fn long_softmax<
     const COLUMNS: usize,
     const HALF: usize,
@@ -29,6 +32,7 @@ pub fn long_softmax<
     let [row, rank] = block.cluster_id();
     let (head, x) = x.row(row).split_aligned::<ALIGN>();
     let x = x.portion::<0>(rank, CLUSTER as u32);
+    // One tile of a tensor has at most 32768 elements.
     let staged = block.copy([0, 1].map(|at| x.tile::<Vector<HALF>>([at])), staged);
     let whole = (x.shape()[0] / CHUNK as u64) as u32;
     // The ragged ends stay in registers, where −∞ can fill them up. Only the first block has a head.
@@ -57,20 +61,12 @@ pub fn long_softmax<
         sum += weights(chunk(at));
     }
     let sum = sum.across_warps(&mut scratch).reduce::<0>(&block, f32::add);
-    let all = cluster.reduce(
-        &block,
-        &most.zip(&sum, |most, sum| Pair([most, sum])),
-        merge,
-    );
+    let own = most.zip(&sum, |most, sum| Pair([most, sum]));
+    let all = cluster.reduce(&block, &own, merge);
     if rank == 0 {
-        block.copy(
-            &all.map(|both| both.0[0]),
-            totals.tile::<Vector<1>>([row, 0]),
-        );
-        block.copy(
-            &all.map(|both| both.0[1]),
-            totals.tile::<Vector<1>>([row, 1]),
-        );
+        let [most, sum] = [all.map(|both| both.0[0]), all.map(|both| both.0[1])];
+        block.copy(&most, totals.tile::<Vector<1>>([row, 0]));
+        block.copy(&sum, totals.tile::<Vector<1>>([row, 1]));
     }
 
     let factor = all.zip(&most, move |Pair([most, sum]), own| {
@@ -87,9 +83,13 @@ pub fn long_softmax<
 }
 
 family! {
-    /// From narrow to wide. The last are for rows that are not aligned alike.
+    /// From narrow to wide. A cluster waits for its slowest block, so a row is cut only where it must be.
+    /// The last two are for rows that are not aligned alike.
     pub long_softmaxes = long_softmax<COLUMNS, { COLUMNS / 2 }, CHUNK, { CHUNK / 8 }, CLUSTER, ALIGN> for (COLUMNS, CHUNK, CLUSTER, ALIGN) in [
-        (2048, 256, 1, 16), (4096, 256, 1, 16), (8192, 512, 1, 16), (16384, 1024, 1, 16), (24576, 2048, 1, 16), (32768, 2048, 1, 16), (53248, 2048, 1, 16), (32768, 2048, 2, 16), (16384, 1024, 5, 16), (53248, 2048, 2, 16), (16384, 1024, 8, 16), (32768, 2048, 6, 16), (32768, 2048, 8, 16),
+        (2048, 256, 1, 16), (4096, 256, 1, 16), (8192, 512, 1, 16), (16384, 1024, 1, 16),
+        (24576, 2048, 1, 16), (32768, 2048, 1, 16), (53248, 2048, 1, 16),
+        (32768, 2048, 2, 16), (16384, 1024, 5, 16), (53248, 2048, 2, 16), (16384, 1024, 8, 16),
+        (20480, 1024, 8, 16), (32768, 2048, 6, 16), (32768, 2048, 8, 16),
         (8192, 2048, 1, 1), (32768, 4096, 8, 1),
     ];
 }

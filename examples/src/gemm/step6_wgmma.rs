@@ -1,5 +1,5 @@
-//! Step 6: only the atom changes. `wgmma` reads shared memory itself, through descriptors that the
-//! library derives from the same layout.
+//! Step 6: the atom changes, and with it the threads. `wgmma` reads shared memory itself, through
+//! descriptors that the library derives from the same layout.
 
 use tilery_device::prelude::*;
 

@@ -23,6 +23,10 @@ impl Fp8<'_> {
     fn has_row_scales(&self) -> bool {
         self.w_scales.shape() == [self.w.shape()[0], 1]
     }
+
+    fn is_all_by_row(&self) -> bool {
+        self.has_row_scales() && self.x_scales.shape()[1] == 1
+    }
 }
 
 impl Product for Fp8<'_> {
@@ -49,11 +53,13 @@ impl Product for Fp8<'_> {
     }
 
     fn members(&self) -> impl Iterator<Item = &'static Member> {
-        fp8_products().iter()
+        let by_row = self.is_all_by_row();
+        (fp8_products().iter()).filter(move |member| by_row || member.number("BY_ROW") == 0)
     }
 
     fn key(&self) -> String {
-        format!("{}", self.x.shape()[0].next_multiple_of(64))
+        let rows = self.x.shape()[0].next_multiple_of(64);
+        format!("{rows}, by row: {}", self.is_all_by_row())
     }
 
     fn launch(&self, stream: &Stream, member: &Member, out: View<bf16>) -> Result<()> {

@@ -114,6 +114,6 @@ family! {
         TOKENS in [8, 16],
         (ROWS, Bytes, TILES, GROUPS, STAGES, CLUSTER) in [
             (128, Bytes128, 2, 4, 3, 1), (128, Bytes128, 2, 4, 3, 2), (128, Bytes128, 2, 4, 3, 3),
-            (96, Bytes96, 1, 4, 4, 1), (96, Bytes96, 1, 4, 4, 2), (96, Bytes96, 1, 4, 4, 3), (256, Bytes256, 2, 2, 4, 1),
+            (96, Bytes96, 1, 4, 4, 1), (96, Bytes96, 1, 4, 4, 2), (256, Bytes256, 2, 2, 4, 1),
         ];
 }

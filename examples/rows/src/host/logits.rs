@@ -6,7 +6,8 @@ use crate::long_softmax::long_softmaxes;
 use crate::softmax::softmaxes;
 use tilery::{Member, Result, Stream, View, bf16};
 
-/// Writes the softmax of each row, which has at most 262144 elements. Past 8192 it may need sm_90.
+/// Writes the softmax of each row, which has at most 262144 elements. It needs sm_90 past 53248, or past
+/// 8192 if the rows of `out` lie otherwise within their 16 bytes than those of `x`.
 pub fn softmax(stream: &Stream, x: View<bf16>, out: View<bf16>) -> Result<()> {
     let [rows, width] = extents_of("x", &x)?;
     expect_shape("out", &out, &[rows, width])?;

@@ -51,7 +51,7 @@ fn assert_near<T: Copy + Into<f64>>(
 const ROUNDED: [f64; 2] = [0.0041, 1e-30];
 
 /// Every member is taken by one of these widths.
-const LOGITS: [[usize; 2]; 18] = [
+const LOGITS: [[usize; 2]; 19] = [
     [19, 8],
     [5, 1000],
     [3, 2048],
@@ -64,6 +64,7 @@ const LOGITS: [[usize; 2]; 18] = [
     [1, 90003],
     [1, 128256],
     [1, 151936],
+    [1, 170001],
     [1, 262144],
     [3, 77],
     [5, 301],
