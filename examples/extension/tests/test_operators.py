@@ -1,6 +1,7 @@
 """The transformer's operators, and a small Llama made of them."""
 
 from copy import deepcopy
+from unittest import mock
 
 import pytest
 
@@ -107,10 +108,9 @@ def models(device):
 
 
 def kernels_in(work):
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+    with mock.patch.object(operators, "_fused", wraps=operators._fused) as kernels:
         work()
-    names = {event.name for event in profile.events()}
-    return {name for name in CASES if f"tilery_fused::{name}" in names}
+    return {name for name in CASES if getattr(kernels, name).called}
 
 
 @pytest.mark.parametrize("way", ["eager", "compiled", "padded", "own positions"])
