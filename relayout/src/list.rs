@@ -2,7 +2,8 @@
 
 use core::ops::{Deref, DerefMut};
 
-/// Two views of 16 modes each have fewer than this between them, even with one mode split.
+/// Two views have fewer joint modes than this, even with one split: they have 16 modes each, or 32
+/// axes that are not nested.
 pub const CAPACITY: usize = 34;
 
 #[derive(Clone, Copy)]

@@ -9,7 +9,8 @@ use super::{Indexed, Mode, VECTOR, alignment};
 pub struct Operand<'a> {
     /// Of its first element.
     pub address: u64,
-    /// The modes of each axis, the fastest first, with strides in elements. At most 16 in all.
+    /// The modes of each axis, the fastest first, with strides in elements. There are at most 16 in
+    /// all, or else one for each of at most 32 axes.
     pub axes: &'a [&'a [Mode]],
 }
 

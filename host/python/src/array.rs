@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use tilery::__private::{Mode, nested_view};
+use tilery::__private::{Mode, check_array_rank, nested_view};
 use tilery::{Mutability, Stream, View};
 
 /// An array that Python passed, from [`Call::input`](crate::Call::input) or
@@ -138,8 +138,9 @@ impl Array {
         // SAFETY: the export describes live memory on this device. The view cannot outlive the
         // stream, and so `Call::run`, which orders the work with the library's own. The device has
         // no other stream on a GPU, and has done the work by then on the emulator.
-        let view =
-            unsafe { View::from_raw_parts(stream.device(), *address, shape, strides, *mutability) };
+        let view = check_array_rank(shape.len()).and_then(|()| unsafe {
+            View::from_raw_parts(stream.device(), *address, shape, strides, *mutability)
+        });
         view.map_err(|error| PyValueError::new_err(format!("`{name}`: {error}")).into())
     }
 }

@@ -1,9 +1,9 @@
-//! A copy between arrays of more axes than a view has.
+//! A copy between arrays of more axes than other calls take.
 
 use crate::{Array, Result, array};
 use bytemuck::Pod;
 use pyo3::exceptions::PyValueError;
-use tilery::__private::{MAX_MODES, MAX_RANK, Mode};
+use tilery::__private::{MAX_ARRAY_RANK, MAX_MODES, Mode};
 use tilery::{Stream, View};
 
 /// A larger copy would spend seconds on launches alone.
@@ -22,7 +22,7 @@ pub fn copy_in_pieces<T: Pod>(
     stream: &Stream,
     mut copy: impl FnMut(View<T>, View<T>) -> Result<()>,
 ) -> Result<()> {
-    if src.shape().len().max(dst.shape().len()) <= MAX_RANK {
+    if src.shape().len().max(dst.shape().len()) <= MAX_ARRAY_RANK {
         return copy(array::bits(src, stream)?, array::bits(dst, stream)?);
     }
     let refuse = |message: String| Err(PyValueError::new_err(message).into());
@@ -63,7 +63,7 @@ pub fn copy_in_pieces<T: Pod>(
                 stride: axis.strides[side],
             };
             let modes: Vec<_> = inner.iter().map(mode).collect();
-            let nested: Vec<_> = modes.chunks(MAX_MODES / MAX_RANK).collect();
+            let nested: Vec<_> = modes.chunks(MAX_MODES / MAX_ARRAY_RANK).collect();
             // SAFETY: these are the array's own axes, from one of its elements.
             unsafe { array::part(whole, stream, offsets[side], &nested) }
         });

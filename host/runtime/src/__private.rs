@@ -119,10 +119,16 @@ impl Storage {
     }
 }
 
-/// The most axes that a view has.
-pub const MAX_RANK: usize = crate::view::MAX_RANK;
-/// The most modes that its axes have in all.
+/// The most axes of an array, be it a fused one or Python's.
+pub const MAX_ARRAY_RANK: usize = 8;
+/// The most modes of a view that has a nested axis.
 pub const MAX_MODES: usize = crate::view::MAX_MODES;
+
+/// Refuses more than [`MAX_ARRAY_RANK`] axes.
+pub fn check_array_rank(rank: usize) -> Result<()> {
+    let refusal = || crate::Error::View(format!("an array has at most {MAX_ARRAY_RANK} axes"));
+    (rank <= MAX_ARRAY_RANK).then_some(()).ok_or_else(refusal)
+}
 
 /// [`View::from_raw_parts`], for axes that each have several modes, the fastest first.
 ///
@@ -154,6 +160,7 @@ impl Geometry {
 
     /// Row-major, from `offset`.
     pub fn dense(offset: usize, shape: &[usize]) -> Result<Self> {
+        check_array_rank(shape.len())?;
         let mut strided = Strided::row_major(shape)?;
         strided.offset = offset as i64;
         Ok(Self(strided))

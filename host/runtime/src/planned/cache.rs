@@ -1,7 +1,7 @@
 //! Staged plans that were made before. Choosing a tile takes longer than the launch does.
 
 use crate::View;
-use crate::view::MAX_MODES;
+use crate::view::MAX_RANK;
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use tilery_emulator::__private::PerProcess;
@@ -25,7 +25,7 @@ pub(super) fn staged<T>(
     bytes: usize,
     plan: impl FnOnce() -> Option<StagedPlan>,
 ) -> Option<Box<StagedPlan>> {
-    let (mut words, mut len) = ([0; 2 * (3 + 2 * MAX_MODES)], 0);
+    let (mut words, mut len) = ([0; 2 * (3 + 2 * MAX_RANK)], 0);
     let mut push = |pair: [u64; 2]| {
         words[len..len + 2].copy_from_slice(&pair);
         len += 2;

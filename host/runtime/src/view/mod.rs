@@ -20,8 +20,8 @@ use tilery_relayout::Mode;
 /// strides. Making one from another moves no data and allocates nothing, and every view lies inside
 /// its buffer.
 ///
-/// It has up to 8 axes. An axis is one mode (an extent and a stride) or, nested, several, with 16
-/// at most in all.
+/// It has up to 32 axes. An axis is one mode (an extent and a stride) or, nested, several. A view
+/// with a nested axis has at most 16 modes in all.
 /// Strides count elements, and may be negative or zero. Any view can be read. One that is written
 /// must not overlap itself or anything else that the call uses, which the call checks.
 pub struct View<'a, T> {

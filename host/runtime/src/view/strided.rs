@@ -5,7 +5,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use tilery_relayout::Mode;
 
-pub(crate) const MAX_RANK: usize = 8;
+pub(crate) const MAX_RANK: usize = 32;
+/// The most modes of a view that has a nested axis.
 pub(crate) const MAX_MODES: usize = 16;
 
 /// An offset and axes, each of one or more modes, the fastest first. An axis of several modes
@@ -17,11 +18,17 @@ pub(crate) struct Strided {
     shape: [usize; MAX_RANK],
     /// Axis `k` has the modes from `starts[k]` to `starts[k + 1]`.
     starts: [u8; MAX_RANK + 1],
-    modes: [Mode; MAX_MODES],
+    modes: [Mode; MAX_RANK],
 }
 
 fn too_large() -> Error {
     Error::View("a view has fewer than 2^63 elements, and this one has not".into())
+}
+
+fn too_many() -> Error {
+    Error::View(format!(
+        "a view with nested axes has at most {MAX_MODES} modes in all"
+    ))
 }
 
 fn check_rank(rank: usize) -> Result<()> {
@@ -56,7 +63,7 @@ impl Strided {
             rank: 0,
             shape: [0; MAX_RANK],
             starts: [0; MAX_RANK + 1],
-            modes: [Mode::default(); MAX_MODES],
+            modes: [Mode::default(); MAX_RANK],
         }
     }
 
@@ -103,7 +110,6 @@ impl Strided {
     /// Appends an axis of these modes, the fastest first.
     pub fn push(&mut self, modes: impl IntoIterator<Item = Mode>) -> Result<()> {
         check_rank(self.rank + 1)?;
-        let too_many = || Error::View(format!("a view has at most {MAX_MODES} modes in all"));
         let start = self.modes().len();
         let mut end = start + 1;
         let mut extent = 1usize;
@@ -123,6 +129,9 @@ impl Strided {
                 *self.modes.get_mut(end).ok_or_else(too_many)? = mode;
                 end += 1;
             }
+        }
+        if end > MAX_MODES.max(self.rank + 1) {
+            return Err(too_many());
         }
         self.shape[self.rank] = extent;
         self.rank += 1;

@@ -54,7 +54,7 @@ fn impossible_raw_parts_are_refused() -> Result<()> {
     assert_refused(view(64, &[(10, -1)]), "no memory can hold");
     assert_refused(view(u64::MAX - 7, &[(2, 1)]), "no memory can hold");
     assert_refused(view(4096, &[(1 << 62, i64::MIN)]), "no memory can hold");
-    assert_refused(view(4096, &[(1, 1); 9]), "at most 8 axes");
+    assert_refused(view(4096, &[(1, 1); 33]), "at most 32 axes");
     assert!(view(0, &[(0, 1)])?.is_empty());
     assert_eq!(view(4099, &[(10, -3)])?.address(), 4099);
     // SAFETY: it is refused.

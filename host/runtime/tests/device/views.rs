@@ -123,7 +123,11 @@ fn bad_views_name_the_cause() -> tilery::Result<()> {
         (buffer.strided(0, &[3], &[i64::MIN]), "its buffer has 24"),
         (buffer.strided(usize::MAX, &[], &[]), "past the end"),
         (buffer.strided(0, &[3], &[1, 1]), "differ in length"),
-        (buffer.view(&[1; 9]), "at most 8 axes"),
+        (buffer.view(&[1; 33]), "at most 32 axes"),
+        (
+            (buffer.strided(0, &[2; 16], &[1; 16]))?.repeat(&[2; 16]),
+            "at most 16 modes",
+        ),
         (buffer.view(&[usize::MAX, usize::MAX]), "2^63"),
         (matrix.repeat(&[1 << 40, 1 << 40]), "2^63"),
         (matrix.repeat(&[2]), "one count for each axis"),

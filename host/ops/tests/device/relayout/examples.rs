@@ -121,6 +121,20 @@ fn permute<T: Pod>(stream: &Stream, shape: &[usize], order: &[usize]) -> Result<
     Ok(stream.report().unwrap_or_default().total())
 }
 
+#[test]
+fn many_axes_are_permuted() -> Result<()> {
+    let stream = Device::new()?.stream()?;
+    // Patches of a video, as a vision model cuts them.
+    let (video, patches) = ([2, 2, 3, 3, 2, 7, 4, 2, 7], [0, 3, 6, 4, 7, 2, 1, 5, 8]);
+    permute::<u16>(&stream, &video, &patches)?;
+    // None of these merge.
+    permute::<u32>(&stream, &[2; 16], &Vec::from_iter((0..16).rev()))?;
+    // These merge in pairs.
+    let shape: Vec<usize> = (0..32).map(|axis| 1 + axis % 2).collect();
+    let order: Vec<usize> = (0..32).map(|axis| (31 - axis) ^ 3).collect();
+    permute::<u8>(&stream, &shape, &order).map(drop)
+}
+
 /// Odd destination rows of a few tiles each, so that tiles meet across the rows' ends too.
 #[test]
 fn seams_cross_the_ends_of_rows() -> Result<()> {
