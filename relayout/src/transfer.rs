@@ -246,7 +246,8 @@ impl Transfer {
             (true, true) => VECTOR,
             (true, false) => 128,
             (false, _) if whole_bursts => 256,
-            (false, _) => 384,
+            (false, true) => 384,
+            (false, false) => 2048,
         };
         row_bytes < enough
     }

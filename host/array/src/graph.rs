@@ -98,6 +98,7 @@ impl Node {
     }
 
     pub fn read(context: &Context, element: Type, from: Source, at: Geometry) -> Result<Arc<Self>> {
+        tilery::__private::check_array_rank(at.shape().len())?;
         let at = Arc::new(at);
         Self::new(context, element, at.shape(), Expr::Read(from, at.clone()))
     }

@@ -3,6 +3,7 @@
 //!
 //! `tilery-ops` has all of this too. A program that needs no products builds faster with this alone.
 
+mod dispatch;
 mod indices;
 mod relayout;
 mod slice;

@@ -206,7 +206,8 @@ impl Geometry {
             bytes: i64::MAX as usize,
             writable: false,
         };
-        Ok(Self::of(&change(View::new(memory, self.0)?)?))
+        let view = change(View::new(memory, self.0)?)?;
+        check_array_rank(view.rank()).map(|()| Self::of(&view))
     }
 }
 

@@ -26,6 +26,9 @@ pub unsafe trait Param: Sized {
     const SIGNATURE: Signature;
     /// Whether the kernel can start TMA copies through it, and so must wait for them as it ends.
     const USES_TMA: bool = false;
+    /// Whether it waits for the kernels before by itself, before it touches global memory.
+    #[doc(hidden)]
+    const AWAITS: bool = false;
     /// What it asks of an argument whose type is checked at run time.
     const SLOT: Slot = Slot::Other;
     /// The same for each member of a tuple.
@@ -74,6 +77,7 @@ macro_rules! tuples {
                 .with(size_of::<Self::Raw>())
                 .with_parts(&[$first::SIGNATURE, $($rest::SIGNATURE),*]);
             const USES_TMA: bool = $first::USES_TMA $(|| $rest::USES_TMA)*;
+            const AWAITS: bool = $first::AWAITS $(&& $rest::AWAITS)*;
             const SLOTS: Option<&'static Slots> = Some(&Slots {
                 first: $first::SLOT,
                 rest_offset: core::mem::offset_of!(Self::Raw, 1),

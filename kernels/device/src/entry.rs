@@ -163,10 +163,18 @@ pub unsafe fn enter<G: Team>() -> (Block<G>, Arena) {
 /// the wait there if the GPU has one, so that one build serves every GPU.
 #[inline(always)]
 pub fn await_earlier_kernels<K: Body>() {
+    if const { K::CONFIG.dependent_launch && !K::Params::AWAITS } {
+        await_here();
+    }
+}
+
+/// The mark itself.
+#[inline(always)]
+pub(crate) fn await_here() {
+    // SAFETY: a comment is no instruction. No access to memory is moved across it.
     #[cfg(target_arch = "nvptx64")]
-    if const { K::CONFIG.dependent_launch } {
-        // SAFETY: a comment is no instruction. No access to memory is moved across it.
-        unsafe { core::arch::asm!("// tilery-await", options(nostack)) }
+    unsafe {
+        core::arch::asm!("// tilery-await", options(nostack))
     }
 }
 
@@ -195,6 +203,10 @@ pub unsafe fn run<K: Body>(raw: &<K::Params as Param>::Raw) {
     // SAFETY: the caller's contract is theirs, and every thread of the cluster gets to the end.
     unsafe {
         K::run(Param::from_raw(raw, 0));
+        // The next kernel waits only for this one, which must wait even if it used no parameter.
+        if const { K::Params::AWAITS } && arch::block_index() == [0; 3] {
+            await_here();
+        }
         // The block's shared memory must outlive its TMA stores, and its peers' arrivals.
         if const { K::CLUSTER > 1 } {
             arch::cluster_arrive();

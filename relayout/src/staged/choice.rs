@@ -1,24 +1,20 @@
 //! Choosing a tile's box: each length of run is tried, with the rest of the room given to rows.
 
+use super::super::cutting::{even_cut, granule};
 use super::super::transfer::Pair;
-use super::super::{SECTOR, VECTOR, alignment};
+use super::super::{SECTOR, alignment};
 use super::shape::{BURST, Shape};
-
-/// A tile stops growing once it has this many bytes and its rows have [`LONG_ROW`]. Smaller tiles
-/// leave less of the GPU idle as a launch ends.
-const LARGE_TILE: usize = 20 * 1024;
-const LONG_ROW: usize = 512;
-const LARGEST_TILE: usize = 32 * 1024;
 
 /// Lengths of a run that are tried, in bytes.
 const RUNS: [usize; 11] = [64, 128, 192, 256, 320, 384, 512, 768, 1280, 4096, 16384];
 
 impl<'a> Shape<'a> {
-    /// The cheapest box that takes about `room` bytes of shared memory at most.
+    /// The cheapest box of about `tile_bytes` that takes about `room` bytes of shared memory at most.
     pub fn choose(
         element: usize,
         pairs: &'a [Pair],
         addresses: [u64; 2],
+        tile_bytes: usize,
         room: usize,
     ) -> Option<Self> {
         let mut shape = Self::new(element, pairs, addresses);
@@ -28,10 +24,10 @@ impl<'a> Shape<'a> {
             if reached <= tried {
                 continue;
             }
-            if shape.footprint() > room {
+            if shape.footprint() > room || (reached > tile_bytes && best.is_some()) {
                 break;
             }
-            shape.fill(room);
+            shape.fill(tile_bytes.min(room), room);
             tried = shape.stored_run();
             if let Some(cost) = shape.cost().filter(|&cost| cost < least) {
                 (best, least) = (Some(shape), cost);
@@ -59,14 +55,14 @@ impl<'a> Shape<'a> {
     }
 
     /// Takes modes in the order of the source while there is room.
-    fn fill(&mut self, room: usize) {
+    fn fill(&mut self, tile_bytes: usize, room: usize) {
         for rank in 0..self.pairs.len() {
             let mode = self.by_src[rank];
             let (pair, had) = (self.pairs[mode], self.extents[mode]);
             if !self.is_cut(mode) {
                 continue;
             }
-            let most = self.most_of(mode, room);
+            let most = self.most_of(mode, tile_bytes, room);
             if most <= had && had < pair.extent {
                 return;
             }
@@ -87,14 +83,9 @@ impl<'a> Shape<'a> {
     }
 
     /// The largest extent of `mode` that is worth having and fits.
-    fn most_of(&mut self, mode: usize, room: usize) -> usize {
+    fn most_of(&mut self, mode: usize, tile_bytes: usize, room: usize) -> usize {
         let (pair, had) = (self.pairs[mode], self.extents[mode]);
-        let for_volume = |bytes: usize| had * bytes / self.volume();
-        let for_rows = LONG_ROW.div_ceil((pair.src.unsigned_abs() as usize).max(1));
-        let wanted = for_volume(LARGE_TILE).max(for_rows);
-        let wanted = wanted
-            .min(for_volume(room.min(LARGEST_TILE)))
-            .min(pair.extent);
+        let wanted = pair.extent.min(had * tile_bytes / self.volume());
         if wanted <= had {
             return had;
         }
@@ -132,24 +123,4 @@ impl<'a> Shape<'a> {
         let halo = if self.seam { self.halo(mode) } else { 0 };
         (self.extents[mode], self.steps[mode]) = (pair.extent.min(step + halo), step);
     }
-}
-
-/// The fewest steps of `stride` that keep an address as `aligned` as it is, if that is worth it.
-fn granule(aligned: usize, stride: i64) -> usize {
-    match aligned >= VECTOR {
-        true => aligned / alignment(aligned, [stride]),
-        false => 1,
-    }
-}
-
-/// A step of at most `most`, and at least 1, that cuts `extent` into pieces of about one size. It
-/// is a multiple of `granule`, a power of two, or of as much of that as fits.
-fn even_cut(extent: usize, most: usize, granule: usize) -> usize {
-    if most >= extent {
-        return extent;
-    }
-    let most = most.max(1);
-    let granule = granule.min(1 << most.ilog2());
-    let pieces = extent.div_ceil(most & !(granule - 1));
-    extent.div_ceil(pieces).next_multiple_of(granule)
 }

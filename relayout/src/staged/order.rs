@@ -4,10 +4,9 @@
 //! Blocks start in order, hundreds at once, and the order gives those a patch that is long in both
 //! the source and the destination.
 
-use super::super::alignment;
 use super::super::list::List;
+use super::super::{Level, Walk, alignment};
 use super::shape::Shape;
-use super::{Level, Walk};
 
 pub fn tiles(
     shape: &Shape,

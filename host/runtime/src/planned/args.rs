@@ -4,7 +4,7 @@ use super::{Transfer, cache};
 use crate::arg::Binder;
 use crate::{Arg, Error, Result};
 use std::ops::Range;
-use tilery_device::planned::{DirectCopy, ROWS, StagedCopy};
+use tilery_device::planned::{DirectCopy, Early, ROWS, StagedCopy};
 use tilery_relayout::{DirectPlan, StagedPlan};
 
 /// The argument for a `DirectCopy` parameter: as much of a [`Transfer`] as one launch can take.
@@ -112,17 +112,31 @@ impl<'a, T, const ELEMENT: usize, const BYTES: usize> Staged<'a, T, ELEMENT, BYT
     /// `None` unless `ELEMENT` is the transfer's [`staged_element`](Transfer::staged_element) and
     /// some tile of it fits in `BYTES` bytes.
     pub fn new(transfer: &'a Transfer<'a, T>) -> Option<Self> {
+        Self::with_tiles(transfer, 32 * 1024)
+    }
+
+    /// The same with tiles of about `tile_bytes` at most.
+    #[doc(hidden)]
+    pub fn with_tiles(transfer: &'a Transfer<'a, T>, tile_bytes: usize) -> Option<Self> {
         let part = transfer
             .stageable()
             .filter(|part| part.widest() == ELEMENT)?;
         let (src, dst) = (&transfer.sources[transfer.parts[0].0], &transfer.dst);
-        let plan = cache::staged(src, dst, BYTES, || StagedPlan::new(part, BYTES))?;
+        let plan = || StagedPlan::new(part, tile_bytes, BYTES);
+        let plan = cache::staged(src, dst, [tile_bytes, BYTES], plan)?;
         Some(Self { transfer, plan })
     }
 
     /// The grid to launch.
     pub fn blocks(&self) -> usize {
         self.plan.tiles.count as usize
+    }
+
+    /// The bytes that a tile reads or writes in one piece, whichever is less.
+    #[doc(hidden)]
+    pub fn stretch(&self) -> usize {
+        let run = self.plan.run_cut.step * self.plan.run_cut.unit;
+        self.plan.row_bytes.min(run) as usize
     }
 
     /// How much of the stage a tile takes.
@@ -137,11 +151,36 @@ unsafe impl<T, const ELEMENT: usize, const BYTES: usize> Arg<StagedCopy<ELEMENT,
 {
     #[inline(always)]
     fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<StagedPlan> {
-        check_grid(binder, self.blocks())?;
-        binder.read(&self.transfer.sources[self.transfer.parts[0].0])?;
-        binder.write(&self.transfer.dst)?;
+        declare(binder, self.transfer, self.blocks())?;
         Ok(*self.plan)
     }
+}
+
+// SAFETY: as for the copy that it wraps.
+#[doc(hidden)]
+unsafe impl<T, const ELEMENT: usize, const BYTES: usize> Arg<Early<StagedCopy<ELEMENT, BYTES>>>
+    for &Staged<'_, T, ELEMENT, BYTES>
+{
+    #[inline(always)]
+    fn bind<'a>(&'a self, binder: &mut Binder<'a>) -> Result<StagedPlan> {
+        Arg::<StagedCopy<ELEMENT, BYTES>>::bind(self, binder)
+    }
+}
+
+/// Checks the grid of a launch that does a whole transfer, and declares all of its views.
+pub(super) fn declare<'a, T>(
+    binder: &mut Binder<'a>,
+    transfer: &'a Transfer<T>,
+    blocks: usize,
+) -> Result<()> {
+    check_grid(binder, blocks)?;
+    for src in &transfer.sources {
+        binder.read(src)?;
+    }
+    if let Some(indices) = &transfer.indices {
+        binder.read(indices)?;
+    }
+    binder.write(&transfer.dst).map(drop)
 }
 
 fn check_grid(binder: &Binder, blocks: usize) -> Result<()> {

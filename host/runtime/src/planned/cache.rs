@@ -18,19 +18,20 @@ type Plans = HashMap<Box<[u64]>, Option<Box<StagedPlan>>>;
 
 static PLANS: PerProcess<Mutex<Plans>> = PerProcess::new();
 
-/// What `plan` gives, or once gave, for views like these and a stage of `bytes`.
+/// What `plan` gives, or once gave, for views like these and the same `sizes` of tile and stage.
 pub(super) fn staged<T>(
     src: &View<T>,
     dst: &View<T>,
-    bytes: usize,
+    sizes: [usize; 2],
     plan: impl FnOnce() -> Option<StagedPlan>,
 ) -> Option<Box<StagedPlan>> {
-    let (mut words, mut len) = ([0; 2 * (3 + 2 * MAX_RANK)], 0);
+    let (mut words, mut len) = ([0; 2 * (4 + 2 * MAX_RANK)], 0);
     let mut push = |pair: [u64; 2]| {
         words[len..len + 2].copy_from_slice(&pair);
         len += 2;
     };
-    push([size_of::<T>() as u64, bytes as u64]);
+    push([size_of::<T>() as u64, 0]);
+    push(sizes.map(|bytes| bytes as u64));
     for view in [src, dst] {
         push([view.address() % PERIOD, view.strided.nesting()]);
         let modes = view.strided.modes().iter();

@@ -5,7 +5,10 @@
 
 mod args;
 mod cache;
+mod tiled;
 mod transfer;
 
 pub use args::{Direct, Staged};
+#[doc(hidden)]
+pub use tiled::{Columns, Transposed};
 pub use transfer::Transfer;

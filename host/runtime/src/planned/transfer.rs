@@ -145,6 +145,20 @@ impl<'a, T> Transfer<'a, T> {
         part.wants_staging().then(|| part.widest())
     }
 
+    /// The element size of the `ColumnCopy` that may move it faster than a direct copy, if any.
+    #[doc(hidden)]
+    pub fn column_element(&self) -> Option<usize> {
+        let picks = self.indices.is_some() || self.parts.len() > 1;
+        let has_short_rows = self.parts.iter().any(|(_, part)| !part.has_long_rows());
+        (picks && has_short_rows).then(|| self.widest())
+    }
+
+    /// How many bytes it writes at most.
+    #[doc(hidden)]
+    pub fn bytes(&self) -> usize {
+        self.dst.len().saturating_mul(size_of::<T>())
+    }
+
     pub(super) fn widest(&self) -> usize {
         let widths = self.parts.iter().map(|(_, part)| part.widest());
         widths.min().unwrap_or(GRANULE)
@@ -163,7 +177,7 @@ impl<'a, T> Transfer<'a, T> {
 
     /// Whether the bytes near and between the sources' elements are left alone by the copy, so
     /// that loading them too is no race.
-    fn may_read_round(&self) -> bool {
+    pub(super) fn may_read_round(&self) -> bool {
         let vectors = |view: &View<T>| {
             let bounds = view.footprint().bounds()?;
             Some(bounds.map(|address| address / GRANULE as i64))

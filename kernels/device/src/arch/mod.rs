@@ -72,6 +72,7 @@ use tilery_emulator::instructions as emulator;
 mod arithmetic;
 mod atomic;
 mod barrier;
+pub(crate) mod bytes;
 pub mod cache;
 #[cfg(target_arch = "nvptx64")]
 mod convergence;

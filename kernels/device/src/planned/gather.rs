@@ -1,7 +1,7 @@
 //! Storing a staged tile: each aligned vector of a run is gathered from shared memory.
 
-use super::staged::{StagedTile, share_out};
-use super::{SECTOR, VECTOR, join, sized};
+use super::staged::StagedTile;
+use super::{SECTOR, VECTOR, join, share_out, sized};
 use crate::Team;
 use crate::arch::{self, cache::DEFAULT};
 use crate::block::thread;

@@ -85,6 +85,29 @@ impl Walker {
         }
     }
 
+    /// The low words of the offsets of `index` in the source and in the destination. It is below
+    /// `count`, so the last level, which is often the only one, needs no division.
+    #[inline(always)]
+    pub fn narrow_at(self, mut index: u32) -> [u32; 2] {
+        let add = |[src, dst]: [u32; 2], level: Level, coordinate: u32| {
+            let term = |stride: i64| coordinate.wrapping_mul(stride as u32);
+            [
+                src.wrapping_add(term(level.src)),
+                dst.wrapping_add(term(level.dst)),
+            ]
+        };
+        // SAFETY: the array has a first level even if none is used, and its strides are then 0.
+        let (mut level, mut offsets) = (unsafe { self.levels.get(0) }, [0; 2]);
+        for k in 1..self.len {
+            let coordinate;
+            (index, coordinate) = level.extent.divide(index);
+            offsets = add(offsets, level, coordinate);
+            // SAFETY: `len` counts levels that the walk has.
+            level = unsafe { self.levels.get(k) };
+        }
+        add(offsets, level, index)
+    }
+
     /// The offsets of `index` in shared memory, in the source and in the destination.
     #[inline(always)]
     pub fn at(self, index: u32) -> (i32, i64, i64) {

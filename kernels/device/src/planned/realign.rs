@@ -89,7 +89,7 @@ impl Slot {
 /// The 16 bytes that start `shift` bytes into two vectors. Registers cannot be indexed, so it
 /// selects by one bit at a time.
 #[inline(always)]
-fn shifted([[a, b, c, d], [e, f, g, h]]: [[u32; 4]; 2], shift: u32) -> [u32; 4] {
+pub fn shifted([[a, b, c, d], [e, f, g, h]]: [[u32; 4]; 2], shift: u32) -> [u32; 4] {
     let (a, b, c, d, e, f) = match shift & 8 {
         0 => (a, b, c, d, e, f),
         _ => (c, d, e, f, g, h),
@@ -98,6 +98,6 @@ fn shifted([[a, b, c, d], [e, f, g, h]]: [[u32; 4]; 2], shift: u32) -> [u32; 4] 
         0 => (a, b, c, d, e),
         _ => (b, c, d, e, f),
     };
-    let word = |low, high| (join(low, high) >> (8 * (shift & 3))) as u32;
+    let word = |low, high| arch::bytes::extract_word(low, high, shift);
     [word(a, b), word(b, c), word(c, d), word(d, e)]
 }

@@ -2,12 +2,13 @@
 
 use super::in_params::Walker;
 use super::tile::{Position, Tile};
-use super::{SECTOR, VECTOR, join};
+use super::{SECTOR, VECTOR, await_vectors, fetch_vector, join, share_out};
 use crate::abi::{Param, Signature};
 use crate::arch;
 use crate::arch::cache::{PREFETCH_128, PREFETCH_256};
-use crate::block::{barrier, thread};
-use crate::{Arch, Block, Scratch, Team};
+use crate::block::barrier;
+use crate::entry::await_here;
+use crate::{Block, Scratch, Team};
 use core::marker::PhantomData;
 use core::mem::offset_of;
 use tilery_relayout::StagedPlan;
@@ -64,16 +65,6 @@ pub struct StagedTile<K, const ELEMENT: usize> {
     pub(super) has_ends: bool,
 }
 
-/// Calls `each` with this thread's share of `0..count`.
-#[inline(always)]
-pub(super) fn share_out<K: Team>(count: u32, mut each: impl FnMut(u32)) {
-    let mut index = thread::<K>();
-    while index < count {
-        each(index);
-        index += K::THREADS as u32;
-    }
-}
-
 impl<const ELEMENT: usize, const BYTES: usize> StagedCopy<ELEMENT, BYTES> {
     /// Starts to load this block's tile. It gives `None` to the few blocks that only round the
     /// grid up.
@@ -85,6 +76,15 @@ impl<const ELEMENT: usize, const BYTES: usize> StagedCopy<ELEMENT, BYTES> {
         stage: Scratch<BYTES>,
     ) -> Option<Loading<K, ELEMENT>> {
         let _site = arch::site();
+        self.start::<K, false>(stage)
+    }
+
+    /// [`load`](Self::load) for the whole block. If it is `EARLY`, it waits for the kernels before.
+    #[inline(always)]
+    pub(super) fn start<K: Team, const EARLY: bool>(
+        self,
+        stage: Scratch<BYTES>,
+    ) -> Option<Loading<K, ELEMENT>> {
         let plan = &self.plan;
         let position = Position::find(self.tiles);
         if position.is_spare(plan) {
@@ -94,9 +94,18 @@ impl<const ELEMENT: usize, const BYTES: usize> StagedCopy<ELEMENT, BYTES> {
         // SAFETY: the plan's tiles lie in the views, and its data and tables in the stage, which
         // this copy owns. The whole block is here.
         unsafe {
-            self.load_rows::<K>(stage.address, &tile);
+            let rows = self.list_rows::<K>(stage.address, &tile);
+            barrier::<K>();
+            // The other tables are made while the block would be waiting anyway.
+            if !EARLY {
+                self.load_rows::<K>(stage.address, tile.src, rows);
+            }
             self.list_runs::<K>(stage.address, &tile);
             self.list_positions::<K>(stage.address, &tile);
+            if EARLY {
+                await_here();
+                self.load_rows::<K>(stage.address, tile.src, rows);
+            }
         }
         Some(Loading(StagedTile {
             team: PhantomData,
@@ -107,9 +116,9 @@ impl<const ELEMENT: usize, const BYTES: usize> StagedCopy<ELEMENT, BYTES> {
         }))
     }
 
-    /// One thread finds each row, and then all share out the rows' vectors.
+    /// Writes where each row is and where it goes, and counts the rows.
     #[inline(always)]
-    unsafe fn load_rows<K: Team>(&self, stage: u32, tile: &Tile) {
+    unsafe fn list_rows<K: Team>(&self, stage: u32, tile: &Tile) -> u32 {
         let (plan, src) = (&self.plan, tile.src);
         let (table, phase) = (stage + plan.row_table, src as u32 % SECTOR);
         let count = plan.row_count.min(tile.loaded * plan.rows_per_step);
@@ -123,8 +132,13 @@ impl<const ELEMENT: usize, const BYTES: usize> StagedCopy<ELEMENT, BYTES> {
             // SAFETY: the table has room for every row.
             unsafe { arch::store_shared::<8>(table + 8 * row, entry) };
         });
-        // SAFETY: the whole block is here.
-        unsafe { barrier::<K>() };
+        count
+    }
+
+    /// Shares out the vectors of `count` rows, which were listed before a barrier.
+    #[inline(always)]
+    unsafe fn load_rows<K: Team>(&self, stage: u32, src: u64, count: u32) {
+        let (plan, table) = (&self.plan, stage + self.plan.row_table);
         share_out::<K>(count * plan.row_slots.value, |slot| {
             let (row, slot) = plan.row_slots.divide(slot);
             // SAFETY: the barrier follows the table's writes.
@@ -137,16 +151,9 @@ impl<const ELEMENT: usize, const BYTES: usize> StagedCopy<ELEMENT, BYTES> {
                 // SAFETY: the vector holds part of the row, buffers are padded to whole vectors,
                 // and no other row shares its place. `Loading::wait` precedes every read.
                 unsafe {
-                    if const { K::ARCH.includes(Arch::Sm80) } {
-                        match plan.looks_ahead {
-                            0 => arch::cp_async::<16, PREFETCH_128>(shared, global),
-                            _ => arch::cp_async::<16, PREFETCH_256>(shared, global),
-                        }
-                    } else {
-                        arch::store_shared::<16>(
-                            shared,
-                            arch::load_global::<16, PREFETCH_128>(global),
-                        );
+                    match plan.looks_ahead {
+                        0 => fetch_vector::<K, PREFETCH_128>(shared, global),
+                        _ => fetch_vector::<K, PREFETCH_256>(shared, global),
                     }
                 }
             }
@@ -207,14 +214,8 @@ impl<K: Team, const ELEMENT: usize> Loading<K, ELEMENT> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn wait(self, _block: &Block<K>) -> StagedTile<K, ELEMENT> {
         let _site = arch::site();
-        // SAFETY: the whole block is here. Waiting for every group upsets no count of them.
-        unsafe {
-            if const { K::ARCH.includes(Arch::Sm80) } {
-                arch::cp_async_commit();
-                arch::cp_async_wait::<0>();
-            }
-            barrier::<K>();
-        }
+        // SAFETY: the whole block is here.
+        unsafe { await_vectors::<K>() };
         self.0
     }
 }

@@ -189,6 +189,33 @@ fn permutations_use_whole_sectors() -> Result<()> {
 }
 
 #[test]
+fn joins_and_gathers_of_short_rows_use_whole_sectors() -> Result<()> {
+    let (stream, rows) = (Device::emulator().stream()?, 20_000);
+    let (src, dst) = (stream.zeros::<u8>(7 * rows)?, stream.zeros::<u8>(7 * rows)?);
+    let assert_no_waste = || {
+        let sectors = stream.report().unwrap().total().sectors as f64;
+        let waste = sectors / (2 * dst.len() / 32) as f64;
+        assert!(waste < 1.2, "{waste}");
+    };
+    let parts = [
+        src.view(&[rows, 3])?,
+        src.strided(3 * rows, &[rows, 4], &[4, 1])?,
+    ];
+    concat(&stream, &parts, 1, dst.view(&[rows, 7])?)?;
+    assert_no_waste();
+    let columns = Indices::new(&stream, &[3, 0, 2, 1])?;
+    gather(
+        &stream,
+        src.view(&[7 * rows / 4, 4])?,
+        1,
+        &columns,
+        dst.view(&[7 * rows / 4, 4])?,
+    )?;
+    assert_no_waste();
+    Ok(())
+}
+
+#[test]
 #[ignore = "times the emulator; run it alone, with --nocapture"]
 fn emulated_transposes_take_time_in_proportion() -> Result<()> {
     let stream = Device::emulator().stream()?;

@@ -108,6 +108,19 @@ impl<T: Pod> Array<T> {
         })
     }
 
+    /// A row-major matrix whose rows are `pitch` apart. Half of them start at an aligned address.
+    pub fn matrix(stream: &Stream, rng: &mut Rng, shape: [usize; 2], pitch: usize) -> Result<Self> {
+        let offset = if rng.bool() { 64 } else { rng.usize(..64) };
+        Ok(Self {
+            mirror: Mirror::new(stream, rng, 2 * offset + shape[0] * pitch)?,
+            offset,
+            axes: vec![
+                vec![(shape[0] as i64, pitch as i64)],
+                vec![(shape[1] as i64, 1)],
+            ],
+        })
+    }
+
     pub fn view(&self) -> View<'_, T> {
         let axes = self.axes.iter().map(|modes| Layout::flat(modes).unwrap());
         let layout = Layout::tuple(&axes.collect::<Vec<_>>()).unwrap();

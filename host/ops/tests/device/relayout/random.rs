@@ -85,6 +85,88 @@ impl<'a> Case<'a> {
         Ok(())
     }
 
+    /// A permutation of few axes between arrays that are packed, or nearly.
+    fn transpose<T: Pod>(mut self) -> Result<()> {
+        self.traits.nested = false;
+        self.traits.last_densest = true;
+        let rank = self.rng.usize(2..=4);
+        let shape = random_shape(&mut self.rng, rank, self.bytes / size_of::<T>());
+        let mut order = Vec::from_iter(0..rank);
+        order.swap(rank - 1, self.rng.usize(..rank - 1));
+        let from = self.source::<T>(&shape)?;
+        let src = from.view().permute(&order)?;
+        let to = self.destination(src.shape(), false)?;
+        copy(self.stream, src, to.view())?;
+        to.mirror.expect(&from.mirror, src, to.view());
+        let case = format!("seed {}: {src} to {}", self.seed, to.view());
+        to.mirror.check(self.stream, case);
+        Ok(())
+    }
+
+    /// A packed matrix at any offset, or one whose rows have up to `most_gap` elements between them.
+    fn matrix<T: Pod>(&mut self, [rows, width]: [usize; 2], most_gap: usize) -> Result<Array<T>> {
+        let pitch = width + self.rng.usize(..=most_gap) * usize::from(self.traits.irregular);
+        Array::matrix(self.stream, &mut self.rng, [rows, width], pitch)
+    }
+
+    fn join_short_rows<T: Pod>(mut self) -> Result<()> {
+        let most = [4, 64][self.rng.usize(..2)];
+        let count = self.rng.usize(2..=most);
+        let widths = Vec::from_iter(
+            (0..count).map(|_| self.rng.usize(1..=16usize.div_ceil(size_of::<T>()))),
+        );
+        let width: usize = widths.iter().sum();
+        let rows = 1 + self.bytes / (width * size_of::<T>());
+        let (to, mut arrays, mut start) = (self.matrix::<T>([rows, width], 0)?, Vec::new(), 0);
+        for width in widths {
+            let from = self.matrix([rows, width], 2)?;
+            let part = to.view().slice(1, start..start + width)?;
+            to.mirror.expect(&from.mirror, from.view(), part);
+            arrays.push(from);
+            start += width;
+        }
+        let sources = Vec::from_iter(arrays.iter().map(Array::view));
+        concat(self.stream, &sources, 1, to.view())?;
+        to.mirror.check(self.stream, self.seed);
+        Ok(())
+    }
+
+    fn gather_columns<T: Pod>(mut self) -> Result<()> {
+        let bits = self.rng.u32(1..=17);
+        let width = self.rng.usize(1..1 << bits).div_ceil(size_of::<T>());
+        let (rows, count) = (
+            2 + self.bytes / (width * size_of::<T>()),
+            self.rng.usize(1..=2 * width),
+        );
+        let list = Vec::from_iter((0..count).map(|_| self.rng.usize(..width)));
+        let (from, to) = (
+            self.matrix::<T>([rows, width], 3)?,
+            self.matrix([rows, count], 0)?,
+        );
+        let (src, dst) = (from.view(), to.view());
+        gather(self.stream, src, 1, &Indices::new(self.stream, &list)?, dst)?;
+        for (k, &index) in list.iter().enumerate() {
+            to.mirror
+                .expect(&from.mirror, src.select(1, index)?, dst.select(1, k)?);
+        }
+        to.mirror.check(self.stream, self.seed);
+        Ok(())
+    }
+
+    /// Makes it large enough for the kernels and tiles that keep a device busy for long.
+    fn enlarged(mut self) -> Self {
+        self.bytes += self.stream.device().multiprocessors() * 160 * 1024;
+        self
+    }
+
+    fn large_copy<T: Pod>(self) -> Result<()> {
+        self.enlarged().copy::<T>()
+    }
+
+    fn large_transpose<T: Pod>(self) -> Result<()> {
+        self.enlarged().transpose::<T>()
+    }
+
     fn concat<T: Pod>(mut self) -> Result<()> {
         let mut shape = self.shape::<T>(4);
         let axis = self.rng.usize(..shape.len());
@@ -155,6 +237,31 @@ fn small_copies() -> Result<()> {
 #[test]
 fn copies_of_several_tiles() -> Result<()> {
     for_seeds!(Device::new()?, 160, 300_000, copy)
+}
+
+#[test]
+fn transposes() -> Result<()> {
+    for_seeds!(Device::new()?, 200, 80_000, transpose)
+}
+
+#[test]
+fn copies_that_fill_the_device() -> Result<()> {
+    for_seeds!(Device::new()?, 8, 100_000, large_copy)
+}
+
+#[test]
+fn transposes_that_fill_the_device() -> Result<()> {
+    for_seeds!(Device::new()?, 8, 100_000, large_transpose)
+}
+
+#[test]
+fn joins_of_short_rows() -> Result<()> {
+    for_seeds!(Device::new()?, 80, 100_000, join_short_rows)
+}
+
+#[test]
+fn gathers_along_the_last_axis() -> Result<()> {
+    for_seeds!(Device::new()?, 80, 60_000, gather_columns)
 }
 
 #[test]
