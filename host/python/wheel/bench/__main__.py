@@ -6,6 +6,7 @@ from pathlib import Path
 import gemm
 import host_time
 import relayout
+import small_transposes
 import torch
 from harness import Table, rust_seconds
 
@@ -31,6 +32,9 @@ def main() -> None:
             for times in run(options.only):
                 table.add(times)
             table.finish()
+            if suite == "relayout" and rust:
+                print("\nsmall transposes from Rust: time, and speed as a multiple of eager's")
+                print(*small_transposes.lines(rust), sep="\n")
     if options.suite in (None, "host-time"):
         host_time.run(options.only)
 

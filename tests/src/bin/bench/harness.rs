@@ -16,6 +16,8 @@ pub struct Bench {
     json: bool,
     only: Option<String>,
     ratios: Vec<f64>,
+    /// The first of `ratios` that belongs to `suite`.
+    suite_start: usize,
 }
 
 /// The median times of the same work.
@@ -38,7 +40,14 @@ impl Bench {
             json,
             only,
             ratios: Vec::new(),
+            suite_start: 0,
         })
+    }
+
+    /// Sums up the suite so far, and starts another.
+    pub fn start_suite(&mut self, suite: &'static str) {
+        self.sum_up(self.suite_start, "cases");
+        (self.suite, self.suite_start) = (suite, self.cases());
     }
 
     /// Whether the user asked for this case.
@@ -131,10 +140,10 @@ impl Bench {
         }
     }
 
-    /// Sums up all the ratios.
+    /// Sums up the last suite.
     pub fn finish(self) -> Result<()> {
-        ensure!(self.cases() > 0, "no case of `{}` was selected", self.suite);
-        self.sum_up(0, "cases");
+        ensure!(self.cases() > 0, "no case was selected");
+        self.sum_up(self.suite_start, "cases");
         Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! Times the ready operations beside their peers, on the GPU.
 
 mod blas;
+mod drawn_relayouts;
 mod examples;
 mod fused;
 mod gemm;
+mod graphs;
 mod harness;
 mod host_time;
 mod movement;
@@ -22,7 +24,7 @@ struct Arguments {
     /// Print one JSON object for each case
     #[arg(long, global = true)]
     json: bool,
-    /// Seeds the data, and the shapes of `permutations` and `products`
+    /// Seeds the data, and the drawn shapes of `relayout`, `permutations` and `products`
     #[arg(long, global = true, default_value_t = 1)]
     seed: u64,
     /// Run only the cases whose name contains this
@@ -32,7 +34,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Suite {
-    /// 19 transposes, permutations, slices, joins and scatters, beside memcpy
+    /// 19 transposes, permutations, slices, joins and scatters beside memcpy, and then drawn joins
+    /// of short rows, gathers along the last axis, and small transposes
     Relayout,
     /// Random permutations of rank 2 to 6 and about 256 MB, beside memcpy
     Permutations {

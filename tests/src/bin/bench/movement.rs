@@ -21,6 +21,7 @@ macro_rules! with_element {
         }
     };
 }
+pub(crate) use with_element;
 
 /// The elements of a source, of a destination, and that move from one to the other.
 pub struct Sizes {
@@ -52,6 +53,29 @@ impl Mover {
         if !self.bench.wants(case) {
             return Ok(());
         }
+        let once =
+            |stream: &Stream, src: &Buffer<T>, dst: &Buffer<T>| Ok(operation(stream, src, dst)?);
+        let (src, dst) = self.check(case, &sizes, once, origin)?;
+        let stream = &self.bench.stream;
+        let (peer_src, peer_dst) = (stream.zeros(sizes.moved)?, stream.zeros(sizes.moved)?);
+        tilery_ops::copy(stream, src.view(&[sizes.moved])?, View::from(&peer_src))?;
+        let times = self.bench.race(
+            || Ok(operation(stream, &src, &dst)?),
+            || Ok(stream.memcpy(&peer_src, &peer_dst)?),
+        )?;
+        let gigabytes = 2e-9 * (sizes.moved * size_of::<T>()) as f64;
+        self.bench.report(case, "memcpy", times, gigabytes, "GB/s");
+        Ok(())
+    }
+
+    /// Runs `operation` on random data and a poisoned output, checks all of that, and gives both.
+    pub fn check<T: Pod + Eq + Send + Sync>(
+        &mut self,
+        case: &str,
+        sizes: &Sizes,
+        operation: impl FnOnce(&Stream, &Buffer<T>, &Buffer<T>) -> Result<()>,
+        origin: impl Fn(u32) -> Option<u32> + Sync,
+    ) -> Result<(Buffer<T>, Buffer<T>)> {
         let (stream, seed) = (&self.bench.stream, self.bench.seed);
         let words = (sizes.src.max(sizes.dst) * size_of::<T>()).div_ceil(8);
         if self.scratch.len() < words {
@@ -69,16 +93,7 @@ impl Mover {
         let found = host[..sizes.dst].par_iter().enumerate();
         let wrong = found.filter(|&(at, value)| *value != expected(at)).count();
         ensure!(wrong == 0, "{case}: {wrong} elements are wrong");
-
-        let (peer_src, peer_dst) = (stream.zeros(sizes.moved)?, stream.zeros(sizes.moved)?);
-        tilery_ops::copy(stream, src.view(&[sizes.moved])?, View::from(&peer_src))?;
-        let times = self.bench.race(
-            || Ok(operation(stream, &src, &dst)?),
-            || Ok(stream.memcpy(&peer_src, &peer_dst)?),
-        )?;
-        let gigabytes = 2e-9 * (sizes.moved * size_of::<T>()) as f64;
-        self.bench.report(case, "memcpy", times, gigabytes, "GB/s");
-        Ok(())
+        Ok((src, dst))
     }
 
     /// Permutes a packed array of `shape` into a packed array: axis `k` of that is `order[k]`.

@@ -37,6 +37,8 @@ pub fn run(bench: Bench) -> Result<()> {
     join(&mut mover)?;
     interior(&mut mover)?;
     shuffle_rows(&mut mover)?;
+    mover.bench.start_suite("drawn-relayouts");
+    crate::drawn_relayouts::run(&mut mover)?;
     mover.bench.finish()
 }
 

@@ -3,9 +3,10 @@
 mod numbers;
 mod shapes;
 
+use crate::graphs::{self, COLD_BYTES};
 use crate::harness::{Bench, Times, median};
 use anyhow::{Context as _, Result, ensure};
-use cudarc::driver::{CudaGraph, sys};
+use cudarc::driver::CudaGraph;
 use numbers::{Number, peer};
 use serde_json::json;
 use shapes::{MAX_BYTES, Shape};
@@ -19,8 +20,6 @@ use tilery_ops::Gemm;
 use tilery_tests::cublas;
 use tilery_tests::cublas::Cublas;
 
-/// A graph's calls go through at least this many bytes of different matrices: four times an L2.
-const COLD_BYTES: usize = 200 << 20;
 /// What NVIDIA recommends on Hopper.
 const CUBLAS_WORKSPACE: usize = 32 << 20;
 
@@ -257,27 +256,10 @@ impl<'a, T: Number> Case<'a, T> {
     }
 
     fn graph(&self, call: &mut dyn FnMut(usize) -> Result<()>) -> Result<CudaGraph> {
-        let cuda = tilery::cudarc_0_19::stream_of(self.stream).context("graphs need a GPU")?;
-        cuda.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
-        let called = (0..self.calls()).try_for_each(call);
-        let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-        let graph = cuda.end_capture(flags);
-        called?;
-        graph?.context("nothing was captured")
+        graphs::capture(self.stream, self.calls(), call)
     }
 
-    /// The median time of a call in each graph. The graphs take turns, after one turn to warm up.
     fn time<const N: usize>(&self, graphs: &[CudaGraph; N]) -> Result<[Duration; N]> {
-        let turns = if N == 1 { 3 } else { 9 };
-        let mut events = Vec::new();
-        for graph in graphs.iter().cycle().take(N * (turns + 1)) {
-            events.push(self.stream.record()?);
-            graph.launch()?;
-        }
-        events.push(self.stream.record()?);
-        let times = events[N..].windows(2).map(|pair| pair[1].since(&pair[0]));
-        let times = tilery::Result::<Vec<_>>::from_iter(times)?;
-        let own = |side: usize| median(times[side..].iter().step_by(N).copied().collect());
-        Ok(std::array::from_fn(|side| own(side) / self.calls() as u32))
+        graphs::time(self.stream, self.calls(), graphs)
     }
 }
