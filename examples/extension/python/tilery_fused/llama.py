@@ -1,7 +1,7 @@
 """The `transformers` library's Llama, with the gallery's kernels for all but its linear layers.
 
-Attention and the loss go through the library's hooks for them. Its hooks for the other layers
-load kernels from its hub or patch the whole process, so those layers become subclasses instead.
+Attention and the loss go through the library's hooks for them. Its hooks for the rest load
+kernels from its hub, so those layers become subclasses, and the rotary function is wrapped.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import AttentionInterface, AttentionMaskInterface, Cache, LlamaForCausalLM
+from transformers import AttentionInterface, AttentionMaskInterface, LlamaForCausalLM
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import causal_mask_function, sdpa_mask
 from transformers.models.llama import modeling_llama as stock
@@ -19,6 +19,8 @@ from . import torch as operators
 
 # The library passes each layer whatever options the model was called with.
 Option: TypeAlias = Any
+
+STOCK_ROTARY = stock.apply_rotary_pos_emb
 
 
 def use_gallery(model: LlamaForCausalLM) -> None:
@@ -29,8 +31,9 @@ def use_gallery(model: LlamaForCausalLM) -> None:
     AttentionInterface.register("tilery", attend)
     AttentionMaskInterface.register("tilery", mask_unless_causal)
     model.set_attn_implementation("tilery")
+    stock.apply_rotary_pos_emb = apply_rotary
     model.loss_function = next_token_loss
-    subclasses = {own.__base__: own for own in (RMSNorm, MLP, RotaryEmbedding, Attention)}
+    subclasses = {own.__base__: own for own in (RMSNorm, MLP, RotaryEmbedding)}
     for layer in model.modules():
         layer.__class__ = subclasses.get(type(layer), type(layer))
 
@@ -53,33 +56,18 @@ class RotaryEmbedding(stock.LlamaRotaryEmbedding):
         return cos, sin
 
 
-class Attention(stock.LlamaAttention):
-    def forward(
-        self,
-        hidden_states: Tensor,
-        position_embeddings: tuple[Tensor, Tensor],
-        attention_mask: Tensor | None = None,
-        past_key_values: Cache | None = None,
-        **options: Option,
-    ) -> tuple[Tensor, Tensor | None]:
-        heads = (*hidden_states.shape[:2], -1, self.head_dim)
-        q = turned(self.q_proj(hidden_states).view(heads), *position_embeddings).transpose(1, 2)
-        k = turned(self.k_proj(hidden_states).view(heads), *position_embeddings).transpose(1, 2)
-        v = self.v_proj(hidden_states).view(heads).transpose(1, 2)
-        if past_key_values is not None:
-            k, v = past_key_values.update(k, v, self.layer_idx)
-        hook = stock.ALL_ATTENTION_FUNCTIONS.get_interface(
-            self.config._attn_implementation, stock.eager_attention_forward
-        )
-        dropout = self.attention_dropout * self.training
-        out, weights = hook(
-            self, q, k, v, attention_mask, dropout=dropout, scaling=self.scaling, **options
-        )
-        return self.o_proj(out.flatten(2)), weights
+def apply_rotary(q: Tensor, k: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
+    """Every Llama calls this, and only the angles of a `RotaryEmbedding` have two axes."""
+    if cos.dim() != 2:
+        q, k = STOCK_ROTARY(q, k, cos, sin)
+        return q, k
+    return turned(q, cos, sin), turned(k, cos, sin)
 
 
-def turned(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    return operators.rotary(x.reshape(-1, len(cos), *x.shape[2:]), cos, sin).view(x.shape)
+def turned(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    x = heads.transpose(1, 2)
+    out = operators.rotary(x.reshape(-1, len(cos), *x.shape[2:]), cos, sin)
+    return out.view(x.shape).transpose(1, 2)
 
 
 def mask_unless_causal(
