@@ -45,6 +45,7 @@ pub mod math;
 mod member;
 pub mod mma;
 mod narrow;
+mod numbering;
 pub mod pipeline;
 pub mod planned;
 pub mod random;
@@ -54,7 +55,6 @@ mod split_k;
 pub mod team;
 mod tensor;
 pub mod tma;
-mod unravel;
 mod unroll;
 
 pub use block::{Block, Synchronize, Team};
@@ -70,6 +70,7 @@ pub use half::{bf16, f16};
 pub use handle::{Config, Kernel};
 pub use member::Member;
 pub use narrow::{Float8, FourBit, Pair, e2m1x2, e4m3, e5m2, i4x2, u4x2};
+pub use numbering::unravel;
 pub use schedule::Schedule;
 pub use split_k::{Piece, SplitK};
 pub use tensor::place::{self, Place};
@@ -80,7 +81,6 @@ pub use tensor::{
 };
 pub use tilery_layout::{Arch, StaticLayout, layout};
 pub use tilery_macros::{Scalar, family, instantiate, kernel};
-pub use unravel::unravel;
 
 /// Everything that most kernels name.
 pub mod prelude {

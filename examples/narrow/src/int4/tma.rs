@@ -7,7 +7,13 @@ use tilery_device::{team::ClusterScratch, u4x2};
 
 type Tokens<const TOKENS: usize, const DEPTH: usize> =
     Panels<bf16, Matrix<TOKENS, DEPTH>, RowMajor>;
-type Scales<const ROWS: usize, const GROUPS: usize> = Shared<bf16, Matrix<ROWS, GROUPS>>;
+/// Some groups of `x`, of the weights, of their scales and of their zero points.
+type Stage<X, Bytes, Scales> = (
+    Shared<bf16, X>,
+    Shared<u4x2, Bytes>,
+    Shared<bf16, Scales>,
+    Shared<bf16, Scales>,
+);
 
 layout! {
     /// The bytes of a stage for 96 rows, with a column for each 32 along K. TMA's time goes by the rows of
@@ -48,12 +54,7 @@ pub fn product<
     zeros: TmaSource<bf16, ColumnMajor, Matrix<ROWS, GROUPS>>,
     mut out: GlobalMut<bf16, RowMajor, 1>,
     #[shared] mut operands: Channel<
-        (
-            Shared<bf16, Tokens<TOKENS, DEPTH>>,
-            Shared<u4x2, Bytes>,
-            Scales<ROWS, GROUPS>,
-            Scales<ROWS, GROUPS>,
-        ),
+        Stage<Tokens<TOKENS, DEPTH>, Bytes, Matrix<ROWS, GROUPS>>,
         STAGES,
     >,
     #[shared] mut shares: Channel<Shared<f32, Matrix<ALL_ROWS, TOKENS>>, 1, ByThreads>,

@@ -7,6 +7,10 @@ use tilery::{Error, Result, Stream, View, bf16, e4m3};
 
 /// Where an [`RmsNorm`] writes its result.
 #[derive(Clone, Copy)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "it is an argument, and never stored"
+)]
 pub enum Normed<'a> {
     /// In 16 bits.
     Plain(View<'a, bf16>),

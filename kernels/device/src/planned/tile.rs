@@ -20,7 +20,8 @@ pub struct Tile {
     pub end: u32,
     /// How far the box is within the cut's mode.
     pub within: u32,
-    /// How far it is loaded, which may be into the sequel.
+    /// How far it is loaded. That may pass the end of the cut's mode, into the *sequel*: the elements
+    /// that come next in the destination, at the next index of another mode.
     pub loaded: u32,
     /// Whether a run may start or end within a sector.
     pub has_ends: bool,
