@@ -60,7 +60,7 @@ def check(
 def run(bench: Bench) -> None:
     # The other suites do not need `transformers`.
     from tilery_fused import llama
-    from transformers import AutoModelForCausalLM, LlamaConfig
+    from transformers import AttentionMaskInterface, AutoModelForCausalLM, LlamaConfig
 
     config = LlamaConfig(**SIZES)
     with torch.device("cuda"):
@@ -77,9 +77,15 @@ def run(bench: Bench) -> None:
     check(bench, ours, stock, exact, tokens)
     del exact, model
 
-    peers = {"eager": stock, "compiled": torch.compile(stock)}
-    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
-        for name, peer in peers.items():
+    def time(name: str, peer: nn.Module) -> None:
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
             times = race(partial(step, ours, tokens), partial(step, peer, tokens), turns=7)
-            case = f"{name} {SEQUENCES}×{TOKENS} tokens, forward and backward"
-            bench.report(case, f"stock Llama, {name}", times, tokens.numel(), "tokens/s")
+        case = f"{name} {SEQUENCES}×{TOKENS} tokens, forward and backward"
+        bench.report(case, f"stock Llama, {name}", times, tokens.numel(), "tokens/s")
+
+    time("eager", stock)
+    time("compiled", torch.compile(stock))
+    # While it is traced, the library builds a whole mask, so cuDNN cannot skip the masked half.
+    AttentionMaskInterface.register("sdpa", llama.mask_unless_causal)
+    torch.compiler.reset()
+    time("compiled-unmasked", torch.compile(stock))
