@@ -92,7 +92,7 @@ impl Product for Int4<'_> {
     }
 
     fn launch(&self, stream: &Stream, member: &Member, out: View<bf16>) -> Result<()> {
-        let ([m, n, _], config) = (self.extents()?, member.config());
+        let ([m, n], config) = (extents_of("out", &out, "[M, N]")?, member.config());
         let grid = |rows| {
             [
                 n.div_ceil(rows) * config.cluster as usize,
