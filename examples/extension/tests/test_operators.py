@@ -162,3 +162,14 @@ def test_a_cuda_graph_captures_forward_and_backward(device):
     x.data.normal_()
     graph.replay()
     assert error_of(captured.float(), gradient().float()) < 2**-7
+
+
+def test_shapes_with_equally_many_rows_still_differ(device):
+    a, b, weight = (torch.ones(s, dtype=torch.bfloat16) for s in [(2, 3, 8), (3, 2, 8), (8,)])
+    for name, call in [
+        ("up", lambda: operators.swiglu(a, b)),
+        ("d_out", lambda: operators.swiglu_backward(a, a, b)),
+        ("d_out", lambda: operators.rms_norm_backward(b, a, weight, 1e-5)),
+    ]:
+        with pytest.raises(ValueError, match=rf"`{name}` must .* \[2, 3, 8\], not \[3, 2, 8\]"):
+            call()

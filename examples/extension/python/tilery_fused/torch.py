@@ -26,6 +26,16 @@ def as_rows(x: Tensor) -> Tensor:
     return x.contiguous().view(-1, x.size(-1))
 
 
+def all_as_rows(**tensors: Tensor) -> list[Tensor]:
+    """Tensors of one shape, which their rows alone would no longer show."""
+    (first, like), *others = tensors.items()
+    for name, other in others:
+        if other.shape != like.shape:
+            wanted, found = list(like.shape), list(other.shape)
+            raise ValueError(f"`{name}` must have the shape of `{first}`, {wanted}, not {found}")
+    return [as_rows(tensor) for tensor in tensors.values()]
+
+
 def save_inputs(ctx: Context, inputs: tuple[object, ...], output: object) -> None:
     ctx.save_for_backward(*(given for given in inputs if isinstance(given, Tensor)))
     ctx.options = [given for given in inputs if not isinstance(given, Tensor)]
@@ -35,14 +45,14 @@ def save_inputs(ctx: Context, inputs: tuple[object, ...], output: object) -> Non
 def swiglu(gate: Tensor, up: Tensor) -> Tensor:
     """`silu(gate) * up` in bfloat16. The last extent is a multiple of 8."""
     out = new_like(gate)
-    _fused.swiglu(as_rows(gate), as_rows(up), as_rows(out))
+    _fused.swiglu(*all_as_rows(gate=gate, up=up, out=out))
     return out
 
 
 @custom_op("tilery_fused::swiglu_backward", mutates_args=())
 def swiglu_backward(gate: Tensor, up: Tensor, d_out: Tensor) -> tuple[Tensor, Tensor]:
     d_gate, d_up = new_like(gate), new_like(up)
-    _fused.swiglu_backward(*map(as_rows, (gate, up, d_out, d_gate, d_up)))
+    _fused.swiglu_backward(*all_as_rows(gate=gate, up=up, d_out=d_out, d_gate=d_gate, d_up=d_up))
     return d_gate, d_up
 
 
@@ -66,9 +76,8 @@ def rms_norm_backward(
     d_out: Tensor, x: Tensor, weight: Tensor, epsilon: float
 ) -> tuple[Tensor, Tensor]:
     d_x, d_weight = new_like(x), weight.new_zeros(weight.shape, dtype=torch.float32)
-    _fused.rms_norm_backward(
-        as_rows(x), weight, as_rows(d_out), as_rows(d_x), d_weight, epsilon=epsilon
-    )
+    rows, d_rows = all_as_rows(x=x, d_out=d_out)
+    _fused.rms_norm_backward(rows, weight, d_rows, as_rows(d_x), d_weight, epsilon=epsilon)
     return d_x, d_weight.to(weight.dtype)
 
 
