@@ -1,5 +1,6 @@
 //! Finds the fastest member of a family by timing them, and remembers it.
 
+mod eviction;
 mod outputs;
 mod record;
 mod trials;

@@ -1,13 +1,12 @@
 //! Runs members on copies of the outputs, to compare and to time them.
 
 use super::Tuner;
+use super::eviction::Eviction;
 use super::outputs::{Output, Outputs, Standard};
 use crate::{Error, Member, Result, Stream};
 use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
-/// Filling this empties any GPU's L2, and takes long enough for the host to queue a trial behind it.
-const FLUSH_BYTES: usize = 256 << 20;
 const ROUNDS: usize = 9;
 /// A member that takes this many times as long as the best is timed no further.
 const HOPELESS: f64 = 1.5;
@@ -100,12 +99,12 @@ where
             ));
         }
 
-        let flush = self.stream.scratch::<u8>(FLUSH_BYTES)?;
+        let eviction = Eviction::new(self.stream)?;
         for round in 0..ROUNDS {
             progress("timing round", round, ROUNDS);
             for (member, times) in &mut timed {
                 self.reset()?;
-                self.stream.memset(&flush, 0)?;
+                eviction.run(self.stream)?;
                 let start = self.stream.record()?;
                 self.launch(member)?;
                 times.push(self.stream.record()?.since(&start)?);
