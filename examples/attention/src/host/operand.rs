@@ -27,8 +27,7 @@ impl<'a, T: Number> Operand<'a, T> {
     }
 
     fn new(stream: &Stream, given: View<'a, T>) -> Result<Self> {
-        let rises = |axis| given.shape()[axis] <= 1 || given.stride(axis) > Some(0);
-        let suits = given.is_empty() || given.is_aligned_along(3, 16) && (0..3).all(rises);
+        let suits = given.is_empty() || given.is_tma_aligned_along(3);
         let packed = (!suits).then(|| stream.scratch(given.len())).transpose()?;
         Ok(Self { given, packed })
     }

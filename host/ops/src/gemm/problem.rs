@@ -70,7 +70,7 @@ impl<'a, T, C> Problem<'a, T, C> {
     pub fn facts<S>(&self, reads_c: bool, adds_at_most: bool) -> Facts {
         let (c, bytes) = (&self.c, [size_of::<T>(), size_of::<S>(), size_of::<C>()]);
         let [m, n, batches] = [0, 1, 2].map(|axis| c.shape()[axis]);
-        let suits_tma = bytes[0] == 2 && is_aligned(c, 1);
+        let suits_tma = bytes[0] == 2 && c.is_tma_aligned_along(1);
         Facts {
             rows: [m, n],
             depth: self.a.shape()[1],
@@ -104,7 +104,9 @@ fn step<T>(view: &View<T>, axis: usize) -> u64 {
 }
 
 fn factor_facts<T>(factor: &View<T>) -> FactorFacts {
-    let aligned = [1, 0].into_iter().find(|&axis| is_aligned(factor, axis));
+    let aligned = [1, 0]
+        .into_iter()
+        .find(|&axis| factor.is_tma_aligned_along(axis));
     let axis = aligned.unwrap_or(usize::from(step(factor, 1) <= step(factor, 0)));
     let meets = match aligned {
         Some(_) => Some(Need::Aligned(axis)),
@@ -129,15 +131,4 @@ fn line_alignment<T>(view: &View<T>, axis: usize) -> usize {
 fn is_plain<T>(view: &View<T>) -> bool {
     let has_stride = |axis| view.stride(axis).is_some();
     (0..3).all(has_stride) && view.address().is_multiple_of(size_of::<T>() as u64)
-}
-
-/// Whether 16-byte accesses and TMA can go along `axis`.
-fn is_aligned<T>(view: &View<T>, axis: usize) -> bool {
-    /// TMA's limit.
-    const MAX_STRIDE_BYTES: i64 = 1 << 40;
-    let strides = 1..MAX_STRIDE_BYTES / size_of::<T>() as i64;
-    let rises = |axis: usize| {
-        view.shape()[axis] <= 1 || (view.stride(axis)).is_some_and(|own| strides.contains(&own))
-    };
-    view.is_aligned_along(axis, 16) && (view.is_empty() || (0..3).all(rises))
 }

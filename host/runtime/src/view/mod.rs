@@ -160,6 +160,17 @@ impl<'a, T> View<'a, T> {
         axis < self.rank() && starts_well && (0..self.rank()).all(fits)
     }
 
+    /// Whether TMA can move its lines along `axis`: they are [aligned](Self::is_aligned_along) to 16
+    /// bytes, and every stride is positive and under 2⁴⁰ bytes. An empty view passes, though TMA cannot
+    /// read one.
+    pub fn is_tma_aligned_along(&self, axis: usize) -> bool {
+        let strides = 1..(1 << 40) / size_of::<T>().max(1) as i64;
+        let rises = |axis: usize| {
+            self.shape()[axis] <= 1 || self.stride(axis).is_some_and(|own| strides.contains(&own))
+        };
+        self.is_aligned_along(axis, 16) && (self.is_empty() || (0..self.rank()).all(rises))
+    }
+
     /// The grid with one block for each tile of shape `tile`: along x as many as cover axis 0, and
     /// so on. It fails unless the view has `N` axes and the tile has elements.
     pub fn tiles<const N: usize>(&self, tile: [usize; N]) -> Result<Grid> {

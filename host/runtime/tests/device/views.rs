@@ -114,6 +114,25 @@ fn views_print_in_cute_notation() -> tilery::Result<()> {
 }
 
 #[test]
+fn tma_takes_aligned_lines_that_rise_in_memory() -> tilery::Result<()> {
+    let buffer = Device::emulator().stream()?.zeros::<f32>(32)?;
+    let matrix = buffer.view(&[4, 8])?;
+    let first_row = matrix.slice(0, ..1)?;
+    for (view, axis, wanted) in [
+        (matrix, 1, true),
+        (matrix, 0, false),
+        (matrix.transpose()?, 0, true),
+        (matrix.slice(1, 1..)?, 1, false),
+        (matrix.flip(0)?, 1, false),
+        (first_row.flip(0)?, 1, true),
+        (first_row.broadcast(&[4, 8])?, 1, false),
+    ] {
+        assert_eq!(view.is_tma_aligned_along(axis), wanted, "{view}");
+    }
+    Ok(())
+}
+
+#[test]
 fn bad_views_name_the_cause() -> tilery::Result<()> {
     let buffer = Device::emulator().stream()?.zeros::<f32>(24)?;
     let matrix = buffer.view(&[4, 6])?;
