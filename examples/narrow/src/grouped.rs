@@ -2,8 +2,12 @@
 //!
 //! Only the device knows the groups' sizes, so the blocks stay resident and find their own tiles. The
 //! blocks of a cluster share their rows of `x`, since a group may have too few to share `w`.
+//!
+//! Short tiles are quicker. With a fixed share of the tiles, the blocks would drift apart and stop finding
+//! each other's weights in L2. So they draw their tiles from a counter.
 
 use tilery_device::prelude::*;
+use tilery_device::team::ClusterScratch;
 
 type Staged<const ROWS: usize> = Panels<bf16, Matrix<ROWS, 64>, RowMajor>;
 /// As much of the result as passes through shared memory at a time.
@@ -32,6 +36,7 @@ pub fn product<
     w: TmaSource<bf16, Experts, Staged<COLUMNS>>,
     ends: Global<i32, Linear, 1>,
     out: GlobalMut<bf16, RowMajor>,
+    mut counter: Counter,
     #[shared] stages: Pipeline<
         (
             Multicast<bf16, Staged<ROWS>, CLUSTER>,
@@ -39,23 +44,33 @@ pub fn product<
         ),
         STAGES,
     >,
+    #[shared] mut numbers: Channel<Message<u32>, 2, ByThreads>,
+    #[shared] mut scratch: ClusterScratch<u32, 1, CLUSTER>,
     #[shared] outboxes: [Shared<bf16, Panels<bf16, Part, RowMajor>>; TEAMS],
 ) {
-    let tiles = block.schedule_groups(ends, out.shape(), [ROWS as u32, COLUMNS as u32], 16);
+    let mut tiles = block.group_tiles(ends, out.shape(), [ROWS as u32, COLUMNS as u32], 16);
     let [_, steps] = x.tiles();
+    let mut receivers = numbers.receiver.fork::<TEAMS>().into_iter();
     block.specialize(
         stages,
-        outboxes,
-        |_, producer| {
-            for tile in tiles {
+        outboxes.map(|outbox| (outbox, receivers.next().unwrap())),
+        move |warp, producer| {
+            while let Some(number) = counter.next_for_cluster(warp, tiles.bound(), &mut scratch) {
+                let Some(tile) = tiles.find(number) else {
+                    continue;
+                };
+                numbers.sender.send(warp, number);
                 for k in 0..steps {
                     let x = x.tile_at([tile.rows.start as i64, 64 * i64::from(k)]);
                     producer.send((x, w.tile([tile.group, tile.column, k])));
                 }
             }
+            numbers.sender.send(warp, tiles.bound());
         },
-        move |block, consumer, team, mut outbox| {
-            for tile in tiles {
+        move |block, consumer, team, (mut outbox, mut numbers)| {
+            let mut tiles = tiles;
+            let mut next_number = || numbers.receive(block).view();
+            while let Some(tile) = tiles.find(next_number()) {
                 let first = tile.rows.start + 64 * u64::from(team);
                 if first >= tile.rows.end {
                     (0..steps).for_each(|_| consumer.receive(|_| ()));

@@ -33,7 +33,7 @@ impl Machine {
         Err(self.fault(FaultKind::Misaligned, message))
     }
 
-    fn check_inside_region(&self, address: u64, bytes: usize, write: bool) -> Outcome {
+    pub fn check_inside_region(&self, address: u64, bytes: usize, write: bool) -> Outcome {
         let end = address.checked_add(bytes as u64);
         let holds = |region: &&Region| {
             region.address <= address && end.is_some_and(|end| end <= region.end())

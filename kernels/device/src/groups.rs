@@ -1,10 +1,10 @@
-//! Deals out the tiles of a matrix whose rows fall into groups of sizes that only the device knows.
+//! Numbers the tiles of a matrix whose rows fall into groups of sizes that only the device knows.
 
 use crate::schedule::tile_of;
 use crate::{Block, Global, Linear, Team, arch};
 use core::ops::Range;
 
-/// One tile of a group. See [`Block::schedule_groups`].
+/// One tile of a group. See [`Block::group_tiles`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GroupTile {
@@ -16,8 +16,9 @@ pub struct GroupTile {
     pub column: u32,
 }
 
+/// Finds tiles by their numbers. See [`Block::group_tiles`].
 #[derive(Clone, Copy)]
-struct Walk {
+pub struct GroupTiles {
     ends: Global<i32, Linear, 1>,
     rows: u32,
     height: u32,
@@ -26,70 +27,94 @@ struct Walk {
     band: u32,
     cluster: u32,
     rank: u32,
-    step: u32,
-    /// How many groups have been reached, and the last one's rows.
-    reached: u32,
-    start: u32,
-    end: u32,
-    /// The next tile, counted from that group's first.
-    next: u32,
+    bound: u32,
+    reached: Reached,
 }
 
-impl Iterator for Walk {
-    type Item = GroupTile;
+/// The group that the last search ended in.
+#[derive(Clone, Copy, Default)]
+struct Reached {
+    /// How many groups there are up to its end.
+    groups: u32,
+    start: u32,
+    end: u32,
+    first_tile: u32,
+}
 
+impl GroupTiles {
+    /// Every tile's number is below this. It depends on the shapes alone, so the last numbers below it
+    /// may have no tile.
     #[inline(always)]
-    fn next(&mut self) -> Option<GroupTile> {
-        let mut tall = (self.end - self.start).div_ceil(self.height);
-        while self.next >= tall * self.columns {
-            let end = self.ends.get([self.reached.into()])?;
-            self.next -= tall * self.columns;
-            (self.start, self.reached) = (self.end, self.reached + 1);
-            self.end = (end.max(0) as u32).min(self.rows).max(self.start);
-            tall = (self.end - self.start).div_ceil(self.height);
+    pub fn bound(&self) -> u32 {
+        self.bound
+    }
+
+    /// The tile with this `number`, if there are that many. It goes on from the last one found, so rising
+    /// numbers are the quickest.
+    #[inline(always)]
+    pub fn find(&mut self, number: u32) -> Option<GroupTile> {
+        let at = &mut self.reached;
+        if number < at.first_tile {
+            *at = Reached::default();
         }
-        let [row, column, _] = tile_of(self.next, [tall, self.columns, 1], self.band.min(tall));
-        let first = u64::from(self.start + row * self.height);
-        self.next += self.step;
+        let mut tall = (at.end - at.start).div_ceil(self.height);
+        while number - at.first_tile >= tall * self.columns {
+            let end = self.ends.get([at.groups.into()])?;
+            *at = Reached {
+                groups: at.groups + 1,
+                start: at.end,
+                end: (end.max(0) as u32).min(self.rows).max(at.end),
+                first_tile: at.first_tile + tall * self.columns,
+            };
+            tall = (at.end - at.start).div_ceil(self.height);
+        }
+        let counts = [tall, self.columns, 1];
+        let [row, column, _] = tile_of(number - at.first_tile, counts, self.band.min(tall));
+        let first = u64::from(at.start + row * self.height);
         Some(GroupTile {
-            group: self.reached - 1,
-            rows: first..(first + u64::from(self.height)).min(self.end.into()),
+            group: at.groups - 1,
+            rows: first..(first + u64::from(self.height)).min(at.end.into()),
             column: column * self.cluster + self.rank,
         })
     }
 }
 
 impl<G: Team> Block<G> {
-    /// [`schedule`](Self::schedule) for a matrix whose rows fall into groups, such as the tokens of
-    /// each expert. No tile straddles two groups, and an empty group has none.
+    /// The tiles of a matrix whose rows fall into groups, such as the tokens of each expert. No tile
+    /// straddles two groups, and an empty group has none. They are numbered group by group, and within
+    /// a group in bands, as in [`schedule`](Self::schedule).
     ///
     /// Group `i` ends before row `ends[i]`, and the next one starts there. An end is clamped between
     /// its group's start and the last row, so any values are safe. `shape` is the matrix's, and `tile`
     /// a tile's.
     ///
-    /// The blocks of a cluster get the same rows, in neighbouring columns. Some may then lie just past
-    /// the last column.
+    /// A number gives the blocks of a cluster the same rows, in neighbouring columns. Some may then lie
+    /// just past the last column.
     ///
     /// # Panics
-    /// If there are 2³¹ tiles or groups or more, or a tile is empty.
+    /// If there could be 2³¹ tiles or groups or more, or a tile is empty.
     #[inline(always)]
     #[track_caller]
-    pub fn schedule_groups(
+    pub fn group_tiles(
         &self,
         ends: Global<i32, Linear, 1>,
         shape: [u64; 2],
         tile: [u32; 2],
         band: u32,
-    ) -> impl Iterator<Item = GroupTile> + Copy + use<G> {
-        let (cluster, [block], [blocks]) = (G::CLUSTER as u32, self.id(), self.grid());
+    ) -> GroupTiles {
+        let (cluster, [groups]) = (G::CLUSTER as u32, ends.shape());
         let rows = shape[0].min(i32::MAX as u64) as u32;
         let columns = shape[1].div_ceil(u64::from(tile[1]) * u64::from(cluster));
-        let tiles = u64::from(rows.div_ceil(tile[0]).max(1)).saturating_mul(columns);
+        // Each group may end in a short tile, and each tile has a row.
+        let tall = groups
+            .saturating_add((rows / tile[0]).into())
+            .min(rows.into());
+        let bound = tall.saturating_mul(columns);
         assert!(
-            tiles.max(ends.shape()[0]) < 1 << 31,
-            "there are 2^31 tiles or groups or more"
+            bound.max(groups) < 1 << 31,
+            "there could be 2^31 tiles or groups or more"
         );
-        Walk {
+        GroupTiles {
             ends,
             rows,
             height: tile[0],
@@ -100,11 +125,8 @@ impl<G: Team> Block<G> {
                 true => arch::cluster_rank(),
                 false => 0,
             },
-            step: blocks / cluster,
-            reached: 0,
-            start: 0,
-            end: 0,
-            next: block / cluster,
+            bound: bound as u32,
+            reached: Reached::default(),
         }
     }
 }

@@ -65,7 +65,7 @@ pub use copy::{
 pub use element::{Element, Half, Scalar};
 pub use fragment::distribution::{self, Distribution};
 pub use fragment::{AcrossWarps, Convert, Fragment, Scan, Scratch};
-pub use groups::GroupTile;
+pub use groups::{GroupTile, GroupTiles};
 pub use half::{bf16, f16};
 pub use handle::{Config, Kernel};
 pub use member::Member;
@@ -76,8 +76,8 @@ pub use split_k::{Piece, SplitK};
 pub use tensor::place::{self, Place};
 pub use tensor::{
     Along, ColumnMajor, Contiguous, Coordinate, DynamicLayout, Global, GlobalLayout, GlobalMut,
-    Linear, Matrix, Over, Panels, RowMajor, Shared, SharedMatrix, SharedTranspose, Staging,
-    Strided, Tile, TileMut, Vector, state,
+    Linear, Matrix, Over, Panels, Prefetch, RowMajor, Shared, SharedMatrix, SharedTranspose,
+    Staging, Strided, Tile, TileMut, Vector, state,
 };
 pub use tilery_layout::{Arch, StaticLayout, layout};
 pub use tilery_macros::{Scalar, family, instantiate, kernel};

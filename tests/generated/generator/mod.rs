@@ -144,7 +144,7 @@ fn kernel(seed: u64) -> (String, bool) {
         "/// Generated.\n#[kernel(threads = {threads}, arch = {arch}{cluster}{launch})]\n\
          pub fn seed_{seed}(block: Block, n: [u32; 4], x: Global<bf16, RowMajor>, words: Global<u64, Linear>,\n\
          mut out: GlobalMut<f32, RowMajor>, mut bits: GlobalMut<u64, RowMajor>, mut joined: GlobalMut<f32, RowMajor>,\n\
-         mut counter: Counter, mut turns: Turns, mut carry: Carry, {tma}\n\
+         mut counter: Counter, mut turns: Turns, mut carry: Carry, early: tilery_device::Prefetch<u64>, {tma}\n\
          #[shared] fixed: Shared<bf16, {fixed}>, #[shared] spares: [Shared<bf16, {spare}>; 2],\n\
          #[shared] mut scratch: Scratch<4096>, {pool} #[shared] mut ring: {ring}) {{\n\
          type M = {mma};\nlet [id] = block.id();\n\

@@ -10,6 +10,7 @@ pub mod dependent;
 pub mod derived;
 pub mod families;
 pub mod fragments;
+pub mod groups;
 pub mod lines;
 pub mod math;
 pub mod mma;

@@ -8,6 +8,7 @@ mod examples;
 mod families;
 mod fragments;
 mod fused_examples;
+mod groups;
 mod launch;
 mod layer_examples;
 mod lines;

@@ -11,7 +11,7 @@ Array = TypeVar("Array", bound=Any)
 def pack_int4(q: Array) -> Array:
     """The `weights` of `int4_linear`, from a uint8 `[N, K]` tensor of numbers up to 15.
 
-    N and K are multiples of 32. The order may change with the kernel, so store `q` itself.
+    N is a multiple of 16, and K of 32. The order may change with the kernel, so store `q` itself.
     """
     order = int4_order()
     height, width = (1 + max(place[axis] for place in order) for axis in (0, 1))
@@ -26,5 +26,5 @@ def pack_int4(q: Array) -> Array:
     tiles = tiles.reshape(-1, len(order))
     places = [row * width + column for row, column in order]
     pairs = tiles[:, places[0::2]] | tiles[:, places[1::2]] << 4
-    packed: Array = pairs.flatten().reshape(count, bands * len(order) // 2)
+    packed: Array = pairs.flatten().reshape(count, bands, len(order) // 2)
     return packed

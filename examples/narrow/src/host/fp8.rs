@@ -27,6 +27,12 @@ impl Fp8<'_> {
     fn is_all_by_row(&self) -> bool {
         self.has_row_scales() && self.x_scales.shape()[1] == 1
     }
+
+    fn tiles(&self, member: &Member) -> usize {
+        let rows = self.x.shape()[0].div_ceil(member.number("ROWS"));
+        let columns = self.w.shape()[0].div_ceil(member.number("COLUMNS"));
+        rows.next_multiple_of(member.number("CLUSTER")) * columns
+    }
 }
 
 impl Product for Fp8<'_> {
@@ -54,7 +60,11 @@ impl Product for Fp8<'_> {
 
     fn members(&self) -> impl Iterator<Item = &'static Member> {
         let by_row = self.is_all_by_row();
-        (fp8_products().iter()).filter(move |member| by_row || member.number("BY_ROW") == 0)
+        (fp8_products().iter()).filter(move |member| by_row || member.number("BATCH") > 1)
+    }
+
+    fn is_worth_timing(&self, member: &Member) -> bool {
+        member.number("COLUMNS") > 64 || self.tiles(member) <= self.x.device().multiprocessors()
     }
 
     fn key(&self) -> String {
@@ -70,10 +80,21 @@ impl Product for Fp8<'_> {
             ),
             false => (self.w_scales, View::empty(stream.device(), 1)?),
         };
-        let rows = out.shape()[0].div_ceil(member.number("ROWS"));
-        let columns = out.shape()[1].div_ceil(member.number("COLUMNS"));
-        let tiles = rows.next_multiple_of(member.number("CLUSTER")) * columns;
-        let arguments = (self.x, self.w, self.x_scales, block_scales, row_scales, out);
-        stream.launch(member, resident_grid(stream, member, tiles), arguments)
+        let steps = self.x.shape()[1].div_ceil(BLOCK);
+        let x_scales = self.x_scales.broadcast(&[out.shape()[0], steps])?;
+        let arguments = (
+            self.x,
+            self.x,
+            self.w,
+            x_scales,
+            block_scales,
+            row_scales,
+            out,
+        );
+        stream.launch(
+            member,
+            resident_grid(stream, member, self.tiles(member)),
+            arguments,
+        )
     }
 }

@@ -43,7 +43,8 @@ impl Product for Grouped<'_> {
         if self.ends.is_empty() {
             return Ok(());
         }
-        let arguments = (self.x, self.w, self.ends, out);
+        let counter = stream.zeros::<u32>(1)?;
+        let arguments = (self.x, self.w, self.ends, out, &counter);
         stream.launch(member, resident_grid(stream, member, usize::MAX), arguments)
     }
 }

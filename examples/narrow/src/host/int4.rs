@@ -3,18 +3,21 @@
 use super::{Product, expect_shape, extents_of};
 use crate::int4::portable::portable_int4_products;
 use crate::int4::tma::int4_products;
-use crate::int4::{BYTES, GROUP, SIDE, Stored};
+use crate::int4::{BYTES, GROUP, HEIGHT, LENGTH, Stored};
 use std::format;
 use std::string::String;
 use std::vec::Vec;
 use tilery::{Arch, Error, Member, Result, Stream, View, bf16, u4x2};
+
+/// About what memory delivers while one kernel ends and the next begins.
+const EARLY_BYTES: usize = 4 << 20;
 
 /// A product by 4-bit weights, each of which stands for `(q − zero) · scale`. K is a multiple of 128, and N is even.
 #[derive(Clone, Copy)]
 pub struct Int4<'a> {
     /// M×K.
     pub x: View<'a, bf16>,
-    /// K/32 rows of 512·⌈N/32⌉ bytes, from [`pack_int4`].
+    /// K/32×⌈N/16⌉×256 bytes, from [`pack_int4`].
     pub weights: View<'a, u4x2>,
     /// K/128×2×N: for each group, the scales and then the zero points.
     pub scales: View<'a, bf16>,
@@ -24,12 +27,12 @@ pub struct Int4<'a> {
 ///
 /// # Panics
 /// If one is above 15.
-pub fn pack_int4([n, k]: [usize; 2], q: impl Fn(usize, usize) -> u8) -> (Vec<u4x2>, [usize; 2]) {
+pub fn pack_int4([n, k]: [usize; 2], q: impl Fn(usize, usize) -> u8) -> (Vec<u4x2>, [usize; 3]) {
     let order = Vec::from_iter(Stored::order());
-    let shape = [k.div_ceil(SIDE), n.div_ceil(SIDE) * BYTES];
+    let shape = [k.div_ceil(LENGTH), n.div_ceil(HEIGHT), BYTES];
     let mut bytes = Vec::with_capacity(shape.iter().product());
-    for left in (0..k).step_by(SIDE) {
-        for top in (0..n).step_by(SIDE) {
+    for left in (0..k).step_by(LENGTH) {
+        for top in (0..n).step_by(HEIGHT) {
             let value = |[row, column]: [usize; 2]| match (top + row, left + column) {
                 (row, column) if row < n && column < k => q(row, column),
                 _ => 0,
@@ -45,15 +48,12 @@ pub fn pack_int4([n, k]: [usize; 2], q: impl Fn(usize, usize) -> u8) -> (Vec<u4x
 }
 
 impl Int4<'_> {
-    /// TMA takes no empty tensor, and only aligned rows that rise in memory.
     fn suits_tma(&self) -> bool {
-        fn suits<T>(view: View<T>) -> bool {
-            let last = view.rank().saturating_sub(1);
-            let rises = |axis| view.shape()[axis] <= 1 || view.stride(axis) > Some(0);
-            !view.is_empty() && view.is_aligned_along(last, 16) && (0..last).all(rises)
-        }
-        let has_tma = self.x.device().arch().includes(Arch::Sm90);
-        has_tma && suits(self.x) && suits(self.weights) && suits(self.scales)
+        self.x.device().arch().includes(Arch::Sm90)
+            && !(self.x.is_empty() || self.weights.is_empty())
+            && self.x.is_tma_aligned_along(1)
+            && self.weights.is_tma_aligned_along(2)
+            && self.scales.is_tma_aligned_along(2)
     }
 }
 
@@ -73,7 +73,7 @@ impl Product for Int4<'_> {
         expect_shape(
             "weights",
             &self.weights,
-            &[k / SIDE, n.div_ceil(SIDE) * BYTES],
+            &[k / LENGTH, n.div_ceil(HEIGHT), BYTES],
         )?;
         Ok([m, n, k])
     }
@@ -84,6 +84,10 @@ impl Product for Int4<'_> {
         let by_tma = int4_products().iter().filter(move |_| suits_tma);
         (by_tma.chain(portable_int4_products()))
             .filter(move |member| member.number("TOKENS") == tokens)
+    }
+
+    fn is_worth_timing(&self, member: &Member) -> bool {
+        member.config().arch.includes(Arch::Sm90) || !self.suits_tma()
     }
 
     fn key(&self) -> String {
@@ -99,12 +103,24 @@ impl Product for Int4<'_> {
                 m.div_ceil(member.number("TOKENS")),
             ]
         };
+        let groups = (EARLY_BYTES / (n * GROUP / 2).max(1)).min(self.scales.shape()[0]);
+        let first_weights = self.weights.slice(0, ..groups * GROUP / LENGTH)?;
+        let first_scales = self.scales.slice(0, ..groups)?;
+        let (x, weights) = (self.x, self.weights.permute(&[2, 1, 0])?);
         if !config.arch.includes(Arch::Sm90) {
-            let arguments = (self.x, self.weights, self.scales, out);
-            return stream.launch(member, grid(SIDE * member.number("TILES")), arguments);
+            let arguments = (x, weights, self.scales, first_weights, first_scales, out);
+            return stream.launch(member, grid(HEIGHT * member.number("TILES")), arguments);
         }
         let [scales, zeros] = [0, 1].map(|which| self.scales.select(1, which)?.transpose());
-        let arguments = (self.x, self.weights.transpose()?, scales?, zeros?, out);
+        let arguments = (
+            x,
+            weights,
+            scales?,
+            zeros?,
+            first_weights,
+            first_scales,
+            out,
+        );
         stream.launch(member, grid(member.number("ROWS")), arguments)
     }
 }

@@ -23,6 +23,11 @@ pub trait Product {
     /// The members that suit it, with a good general one first.
     fn members(&self) -> impl Iterator<Item = &'static Member>;
 
+    /// False for a member that may win when it is timed alone, but loses in a chain of launches.
+    fn is_worth_timing(&self, _member: &Member) -> bool {
+        true
+    }
+
     /// Whatever decides which member is fastest, besides N and K.
     fn key(&self) -> String;
 
@@ -39,9 +44,9 @@ pub trait Product {
         let key = format_args!("{} by {n}×{k}", self.key());
         let launch = |member, out: View<bf16>| self.launch(stream, member, out);
         let room = stream.device().max_shared_bytes();
-        let fitting = self
-            .members()
-            .filter(|member| member.config().shared_bytes as usize <= room);
+        let fitting = self.members().filter(|member| {
+            member.config().shared_bytes as usize <= room && self.is_worth_timing(member)
+        });
         tuner.run(stream, fitting, key, out, launch).map(drop)
     }
 }
@@ -67,6 +72,6 @@ fn expect_shape<T>(name: &str, view: &View<T>, wanted: &[usize]) -> Result<()> {
 
 /// A grid that is all resident, for a member that has at most this many `tiles` to work through.
 fn resident_grid(stream: &Stream, member: &Member, tiles: usize) -> usize {
-    let places = stream.device().multiprocessors() * member.number("BLOCKS");
+    let places = stream.device().multiprocessors() * member.config().min_blocks as usize;
     tiles.min(places).next_multiple_of(member.number("CLUSTER"))
 }

@@ -7,17 +7,19 @@
 pub mod portable;
 pub mod tma;
 
-use core::array::from_fn;
 use tilery_device::distribution::Prepacked;
 use tilery_device::prelude::*;
 use tilery_device::u4x2;
+use tilery_layout::{Layout, unwrap};
 
-/// The weights are packed in square tiles of this side.
-pub const SIDE: usize = 32;
+/// The weights are packed in tiles of this many rows.
+pub const HEIGHT: usize = 16;
+/// A tile's length along K.
+pub const LENGTH: usize = 32;
+/// The bytes of a tile.
+pub const BYTES: usize = HEIGHT * LENGTH / 2;
 /// The weights along K that share a scale and a zero point.
 pub const GROUP: usize = 128;
-/// The bytes of a tile.
-pub const BYTES: usize = SIDE * SIDE / 2;
 
 layout! {
     /// Each thread gets eight neighbours along K, so that it reads `x` 16 bytes at a time.
@@ -25,14 +27,29 @@ layout! {
 }
 
 type Product = TiledMma<Mma<bf16, 16, 8, 16>, Matrix<1, 1>, Order>;
-type Weights<const ROWS: usize> = OperandA<Product, Matrix<ROWS, SIDE>>;
+type Weights = OperandA<Product, Matrix<HEIGHT, LENGTH>>;
 type Sums<const ROWS: usize, const TOKENS: usize> =
     Fragment<f32, Accumulator<Product, Matrix<ROWS, TOKENS>>>;
 /// How a tile of the weights is stored.
-pub type Stored = Prepacked<Weights<SIDE>>;
+pub type Stored = Prepacked<Weights>;
 
-/// Adds one group to a warp's `sums`. `bytes` has `TILES` tiles of the weights down, and one for each 32
-/// along K across. The `ROWS` are 32 times as many.
+/// The weights of `ROWS` rows and `GROUPS` groups: a tile's bytes, the tiles down, and the tiles along K.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Packed<const ROWS: usize, const GROUPS: usize>;
+
+impl<const ROWS: usize, const GROUPS: usize> StaticLayout for Packed<ROWS, GROUPS> {
+    const LAYOUT: Layout = {
+        let (down, along) = ((ROWS / HEIGHT) as i64, (GROUPS * GROUP / LENGTH) as i64);
+        let bytes = BYTES as i64;
+        unwrap(Layout::flat(&[
+            (bytes, 1),
+            (down, bytes),
+            (along, bytes * down),
+        ]))
+    };
+}
+
+/// Adds one group to a warp's `sums`. `bytes` is [`Packed`], and the `ROWS` make this many `TILES`.
 #[inline(always)]
 fn add_group<const ROWS: usize, const TOKENS: usize, const TILES: usize>(
     warp: &Block<impl Team>,
@@ -42,33 +59,34 @@ fn add_group<const ROWS: usize, const TOKENS: usize, const TILES: usize>(
 ) {
     let x: Fragment<bf16, OperandB<Product, Matrix<TOKENS, GROUP>>> = warp.load(x);
     // The products of `x` by `q + 128`, which is the cheapest form to unpack, and by ones.
-    let (mut raised, mut plain) = (Sums::<ROWS, TOKENS>::zeros(), Sums::<16, TOKENS>::zeros());
-    x.tile_coordinates::<Matrix<TOKENS, SIDE>>().for_each(
+    let (mut raised, mut plain) = (
+        Sums::<ROWS, TOKENS>::zeros(),
+        Sums::<HEIGHT, TOKENS>::zeros(),
+    );
+    x.tile_coordinates::<Matrix<TOKENS, LENGTH>>().for_each(
         #[inline(always)]
         |at @ [_, k]| {
-            let tiles = from_fn(
+            let tiles = core::array::from_fn(
                 #[inline(always)]
                 |tile| {
                     let bytes: Fragment<u4x2, Stored> =
-                        warp.load(bytes.tile::<Matrix<BYTES, 1>>([tile as u32, k]));
+                        warp.load(bytes.tile::<Vector<BYTES>>([0, tile as u32, k]));
                     bytes.unpack_plus_128().retile()
                 },
             );
-            let weights = Fragment::<_, Weights<ROWS>>::join::<Matrix<SIDE, SIDE>, TILES>(tiles);
+            let weights = Fragment::<_, OperandA<Product, Matrix<ROWS, LENGTH>>>::join::<
+                Matrix<HEIGHT, LENGTH>,
+                TILES,
+            >(tiles);
             let x = x
-                .tile::<Matrix<TOKENS, SIDE>>(at)
-                .retile::<OperandB<Product, Matrix<TOKENS, SIDE>>>();
+                .tile::<Matrix<TOKENS, LENGTH>>(at)
+                .retile::<OperandB<Product, Matrix<TOKENS, LENGTH>>>();
             warp.mma(&mut raised, &weights, &x);
-            warp.mma(
-                &mut plain,
-                &Fragment::<_, Weights<16>>::splat(bf16::ONE),
-                &x,
-            );
+            warp.mma(&mut plain, &Fragment::<_, Weights>::splat(bf16::ONE), &x);
         },
     );
     // A group has far fewer sums than weights, so the zero point and the scale go on those.
-    let plain = Sums::<SIDE, TOKENS>::join::<Matrix<16, TOKENS>, 2>([plain.retile(); 2]);
-    let plain = Sums::join::<Matrix<SIDE, TOKENS>, TILES>([plain.retile(); TILES]);
+    let plain = Sums::join::<Matrix<HEIGHT, TOKENS>, TILES>([plain.retile(); TILES]);
     let scales: Fragment<bf16, Reduced<_, 1>> = warp.load(scales);
     let zeros: Fragment<bf16, Reduced<_, 1>> = warp.load(zeros);
     let terms = plain.zip3(

@@ -1,9 +1,9 @@
 //! From sm_80 on. Each warp loads its own operands by `cp.async`.
 
-use super::{BYTES, GROUP, SIDE, Sums, add_group, total};
+use super::{GROUP, HEIGHT, Packed, Sums, add_group, total};
 use core::array::from_fn;
 use tilery_device::prelude::*;
-use tilery_device::u4x2;
+use tilery_device::{Prefetch, u4x2};
 
 layout! {
     /// A group of 8 rows of `x`, as the MMA reads it without a bank conflict.
@@ -12,16 +12,14 @@ layout! {
     pub type Tokens16 = Sw<1,5,2> o (16,128):(128,1);
 }
 
-/// The bytes of a group, with a column for each 32 along K.
-type Group<const HEIGHT: usize> = Matrix<HEIGHT, { GROUP / SIDE }>;
 /// A group of `x`, of the weights, and of their scales and zero points.
-type Stage<X, const ROWS: usize, const HEIGHT: usize> = (
+type Stage<X, const ROWS: usize> = (
     Shared<bf16, X>,
-    Shared<u4x2, Group<HEIGHT>>,
+    Shared<u4x2, Packed<ROWS, 1>>,
     Shared<bf16, Matrix<ROWS, 2>>,
 );
 
-/// A weight is `(q − zero) · scale`. `weights` has a row of tiles for each 32 along K, and `scales` is
+/// A weight is `(q − zero) · scale`. `weights` is [`Packed`], and `scales` is
 /// `[group, scale or zero, row]`. The grid is bands of `ROWS` by tiles of `TOKENS`. Each of the `WARPS` takes
 /// all the band's `TILES` of rows, and a share of K.
 #[kernel(threads = 32 * WARPS, arch = sm_80, min_blocks = 1, dependent_launch)]
@@ -33,15 +31,20 @@ pub fn product<
     const STAGES: usize,
     const ROWS: usize,
     const ALL_ROWS: usize,
-    const HEIGHT: usize,
 >(
     block: Block,
     x: Global<bf16, RowMajor>,
-    weights: Global<u4x2, Over<RowMajor, 1, 0>>,
+    weights: Global<u4x2, Contiguous<3, 0>>,
     scales: Global<bf16, Over<Contiguous<3, 2>, 2, 1>, 4>,
+    _first_weights: Prefetch<u4x2, 3>,
+    _first_scales: Prefetch<bf16, 3>,
     mut out: GlobalMut<bf16, RowMajor, 1>,
-    #[shared] rings: [Pipeline<Stage<X, ROWS, HEIGHT>, STAGES>; WARPS],
-    #[shared] shares: Channel<Shared<f32, Matrix<ALL_ROWS, TOKENS>>, 1, ByThreads>,
+    #[shared] rings: [Pipeline<Stage<X, ROWS>, STAGES>; WARPS],
+    #[shared] shares: Channel<
+        Shared<f32, Panels<f32, Matrix<ALL_ROWS, TOKENS>, ColumnMajor>>,
+        1,
+        ByThreads,
+    >,
 ) {
     let ([band, tokens], [groups, ..]) = (block.id(), scales.tiles::<Matrix<ROWS, 2>>());
     let senders = shares.sender.parts::<Matrix<ROWS, TOKENS>, WARPS>();
@@ -55,7 +58,7 @@ pub fn product<
             // A plain load of `x` would wait behind the copies of later steps, which the GPU serves in order.
             let stage = |step| {
                 let x = x.tile::<Matrix<TOKENS, GROUP>>([tokens, first + step]);
-                let bytes = weights.tile::<Group<HEIGHT>>([first + step, band]);
+                let bytes = weights.tile::<Packed<ROWS, 1>>([0, band, first + step]);
                 let scales = scales.tile::<Matrix<ROWS, 2>>([first + step, 0, band]);
                 (x, bytes, scales)
             };
@@ -75,7 +78,7 @@ pub fn product<
 
 family! {
     /// The first of each width fits any GPU. The second is for fewer rows of weights.
-    pub portable_int4_products = product<X, TOKENS, TILES, WARPS, STAGES, { SIDE * TILES }, { SIDE * TILES * WARPS }, { BYTES * TILES }> for
+    pub portable_int4_products = product<X, TOKENS, TILES, WARPS, STAGES, { HEIGHT * TILES }, { HEIGHT * TILES * WARPS }> for
         (TOKENS, X) in [(8, Tokens8), (16, Tokens16)],
-        (TILES, WARPS, STAGES) in [(2, 4, 2), (1, 8, 3)];
+        (TILES, WARPS, STAGES) in [(4, 4, 2), (2, 8, 3)];
 }

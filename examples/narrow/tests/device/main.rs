@@ -67,6 +67,7 @@ fn fp8_takes_scales_by_block_or_by_row() -> Result<()> {
         ([70, 264, 1040], true, true),
         ([300, 136, 144], false, true),
         ([5, 520, 256], true, false),
+        ([40, 200, 2176], false, false),
     ] {
         let [x, w] = [m * k, n * k].map(|len| draw(len, |random| e4m3::from_f32(small(random))));
         let (steps, pitch) = (usize::div_ceil(k, 128), usize::next_multiple_of(m, 4));
@@ -133,6 +134,7 @@ fn int4_takes_a_scale_and_a_zero_point_for_each_group() -> Result<()> {
         [5, 264, 1664],
         [16, 136, 2176],
         [35, 40, 384],
+        [2, 24, 4992],
     ] {
         let (groups, q) = (
             usize::div_ceil(k, 128),

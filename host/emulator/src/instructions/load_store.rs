@@ -28,6 +28,11 @@ fn load_global_as(op: Op, address: u64, bytes: usize) -> [u32; 4] {
 }
 
 #[track_caller]
+pub fn prefetch_line(address: u64) {
+    execute(|machine| machine.check_inside_region(address, 1, false));
+}
+
+#[track_caller]
 pub fn store_global(address: u64, bytes: usize, value: [u32; 4]) {
     execute(|machine| {
         machine.check_settled(&value[..bytes / 4])?;

@@ -97,6 +97,15 @@ instruction! {
         host: super::emulator::load_global_readonly(address, BYTES);
     }
 
+    /// Starts to bring the line of global memory that holds `address` into L2.
+    ///
+    /// # Safety
+    /// The launch may read the byte.
+    pub unsafe fn prefetch_line(address: u64) {
+        device: ptx!("prefetch.global.L2 [{}];", in(reg64) address);
+        host: super::emulator::prefetch_line(address);
+    }
+
     /// Stores the low `BYTES` bytes of `value` in global memory. `HINT` comes from [`cache`].
     ///
     /// # Safety

@@ -4,7 +4,9 @@ use super::words_param;
 use crate::arch::{self, Combining};
 use crate::block::{barrier, thread};
 use crate::copy::instruction::{load_shared_element, store_shared_element};
-use crate::{Block, GlobalMut, Scratch, Team, Vector};
+use crate::distribution::{Coalesced, Reduced};
+use crate::team::ClusterScratch;
+use crate::{Block, Fragment, GlobalMut, Linear, Scratch, Team, Vector};
 use tilery_layout::__private::tiling::{Combine, Number, Operation};
 
 /// Hands out the numbers of pieces of work in order, each to one block.
@@ -35,7 +37,7 @@ impl Counter {
         }
         let _site = arch::site();
         // SAFETY: the warp is uniform, and all its lanes get the first one's number.
-        let number = unsafe { arch::shuffle_index(self.draw(block, total), 0) };
+        let number = unsafe { arch::shuffle_index(self.draw(block, total, 1), 0) };
         (number < total).then_some(number)
     }
 
@@ -55,7 +57,7 @@ impl Counter {
             );
         }
         let _site = arch::site();
-        let drawn = self.draw(block, total);
+        let drawn = self.draw(block, total, 1);
         // SAFETY: the team is uniform. One barrier puts the write before the reads, and the other
         // the reads before the scratch's next use. The shuffle tells `ptxas` that the lanes agree.
         let number = unsafe {
@@ -70,11 +72,40 @@ impl Counter {
         (number < total).then_some(number)
     }
 
-    /// A number in the team's first thread.
+    /// [`next`](Self::next) for one warp in each block of a cluster, which all get the same number.
     #[inline(always)]
-    fn draw<G: Team>(&mut self, block: &Block<G>, total: u32) -> u32 {
+    #[track_caller]
+    pub fn next_for_cluster<G: Team, const BLOCKS: usize>(
+        &mut self,
+        block: &Block<G>,
+        total: u32,
+        scratch: &mut ClusterScratch<u32, 1, BLOCKS>,
+    ) -> Option<u32> {
+        type Single = Reduced<Coalesced<u32, Vector<32>, Linear, 32>, 0>;
+        const {
+            assert!(
+                G::THREADS == 32,
+                "`next_for_cluster` is for a team of one warp"
+            )
+        };
+        let _site = arch::site();
+        let drawn = match const { G::CLUSTER == 1 } || arch::cluster_rank() == 0 {
+            true => self.draw(block, total, G::CLUSTER as u64),
+            false => 0,
+        };
+        // SAFETY: the warp is uniform, and all its lanes get the first one's number.
+        let number = unsafe {
+            let drawn = Fragment::<u32, Single>::splat(arch::shuffle_index(drawn, 0));
+            arch::shuffle_index(scratch.reduce(block, &drawn, u32::max).value(0), 0)
+        };
+        (number < total).then_some(number)
+    }
+
+    /// A number in the team's first thread, where one in every `sharing` blocks draws.
+    #[inline(always)]
+    fn draw<G: Team>(&mut self, block: &Block<G>, total: u32, sharing: u64) -> u32 {
         let [x, y, z] = block.grid().map(u64::from);
-        let last = u64::from(total) + x * y * z - 1;
+        let last = u64::from(total) + x * y * z / sharing - 1;
         assert!(
             last <= u32::MAX.into(),
             "the work and the blocks number more than 2^32"

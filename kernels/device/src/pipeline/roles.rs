@@ -2,7 +2,7 @@
 
 use super::{Consumer, Pipeline, Producer, Stage};
 use crate::block::WARPGROUP;
-use crate::channel::ring::Ring;
+use crate::channel::{Receiver, ring::Ring};
 use crate::team::{Deal, part, trade_registers};
 use crate::{Block, Scratch, Shared, Team, Tile, arch};
 use core::marker::PhantomData;
@@ -18,8 +18,8 @@ part! {
     |index| index % THREADS as u32
 }
 
-/// What a consumer can be given for its own: a [`Shared`], a [`Scratch`], a [`Tile`], `()`, or a
-/// pair of them.
+/// What a consumer can be given for its own: a [`Shared`], a [`Scratch`], a [`Tile`], a channel's
+/// [`Receiver`], `()`, or a pair of them.
 ///
 /// # Safety
 /// Only this crate implements it. Two values never give write access to the same shared memory,
@@ -34,6 +34,8 @@ unsafe impl<T, L, State> Resource for Shared<T, L, State> {}
 unsafe impl<const BYTES: usize> Resource for Scratch<BYTES> {}
 // SAFETY: it only reads.
 unsafe impl<T, P> Resource for Tile<'_, T, P> {}
+// SAFETY: it only reads, and its share of the channel is its own.
+unsafe impl<S, const STAGES: usize, By> Resource for Receiver<S, STAGES, By> {}
 // SAFETY: both keep the promise.
 unsafe impl<A: Resource, B: Resource> Resource for (A, B) {}
 

@@ -18,7 +18,7 @@ const HEADER: usize = 16;
 /// takes it as a `#[shared]` parameter.
 ///
 /// An element has 4 bytes or more, and takes two slots for each of `BLOCKS`. Lower that to the size of the
-/// cluster to save memory.
+/// cluster to save memory. A lone block needs no slots.
 pub struct ClusterScratch<T, const ELEMENTS: usize = 1, const BLOCKS: usize = MOST_BLOCKS> {
     address: u32,
     /// How many reductions have ended. They take two sets of slots and barriers in turn, since a block
@@ -27,16 +27,17 @@ pub struct ClusterScratch<T, const ELEMENTS: usize = 1, const BLOCKS: usize = MO
     marker: PhantomData<*mut T>,
 }
 
-// SAFETY: `slot` stays within it.
+// SAFETY: `slot` stays within it, and only a cluster of several blocks uses that.
 unsafe impl<T: Element, const ELEMENTS: usize, const BLOCKS: usize> SharedStorage
     for ClusterScratch<T, ELEMENTS, BLOCKS>
 {
     const BYTES: usize = {
+        let elements = if BLOCKS == 1 { 0 } else { ELEMENTS };
         assert!(
-            size_of::<T>() >= 4 && ELEMENTS <= 8192 / size_of::<T>(),
+            size_of::<T>() >= 4 && elements <= 8192 / size_of::<T>(),
             "a cluster pools elements of 4 bytes or more, and 8 KiB at most"
         );
-        HEADER + 2 * BLOCKS * ELEMENTS * size_of::<T>()
+        HEADER + 2 * BLOCKS * elements * size_of::<T>()
     };
     const ALIGN: usize = 16;
 

@@ -8,6 +8,7 @@ pub(crate) mod global;
 mod panels;
 pub mod place;
 mod portions;
+mod prefetch;
 mod shared;
 mod staging;
 pub(crate) mod tile;
@@ -20,6 +21,7 @@ pub use form::{
 };
 pub use global::{Global, GlobalMut};
 pub use panels::Panels;
+pub use prefetch::Prefetch;
 pub use shared::{Shared, state};
 pub(crate) use shared::{check_reuse, within_shared_memory};
 pub use staging::Staging;

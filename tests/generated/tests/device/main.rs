@@ -48,7 +48,7 @@ fn run(stream: &Stream, index: usize, n: [u32; 4]) -> Result<(&'static str, Opti
             }
             let (out, bits) = (out.view(&[TEAMS * 64, SLOTS * 64])?, bits.view(&[TEAMS * SLOTS, 256])?);
             let joined = joined.view(&[64, 256])?;
-            let arguments = (n, x.view(&MATRIX)?, &words, out, bits, joined, &counter, &turns, &carry $(, $more)*);
+            let arguments = (n, x.view(&MATRIX)?, &words, out, bits, joined, &counter, &turns, &carry, &words $(, $more)*);
             (stream.launch(kernel, 2, arguments)).inspect_err(|_| println!("{} fails", kernel.name()))?;
             kernel.name()
         }};
