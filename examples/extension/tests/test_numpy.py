@@ -41,10 +41,10 @@ def test_linear_gelu_refuses():
 def test_packing_follows_the_order():
     q = np.random.default_rng(0).integers(16, size=(64, 384), dtype=np.uint8)
     packed, (rows, columns) = pack_int4(q), np.array(int4_order()).T
-    assert packed.shape == (12, 1024) and packed.flags.c_contiguous
-    numbers = np.stack([packed[2, 512:] & 15, packed[2, 512:] >> 4], axis=1).ravel()
-    assert (numbers == q[32 + rows, 64 + columns]).all()
-    for wrong, message in [(q[1:], "whole tiles of 32×32"), (q + 1, "from 0 to 15")]:
+    assert packed.shape == (12, 4, 256) and packed.flags.c_contiguous
+    numbers = np.stack([packed[2, 1] & 15, packed[2, 1] >> 4], axis=1).ravel()
+    assert (numbers == q[16 + rows, 64 + columns]).all()
+    for wrong, message in [(q[1:], "whole tiles of 16×32"), (q + 1, "from 0 to 15")]:
         with pytest.raises(ValueError, match=message):
             pack_int4(wrong)
 
