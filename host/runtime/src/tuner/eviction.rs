@@ -2,8 +2,10 @@
 
 use crate::{Buffer, Result, Stream};
 
-/// Filling this empties any GPU's L2, and takes long enough for the host to queue a trial behind it.
+/// Filling this empties any GPU's L2.
 const FILL_BYTES: usize = 256 << 20;
+/// So many fills last until the host has queued the trial, whose time would else include its launch.
+const FILLS: usize = 8;
 /// The fill leaves the cache dirty, and writing that back would hide what tells short kernels apart.
 /// So these pieces are then copied to one place, which fills it with clean lines.
 const PIECES: usize = 24;
@@ -26,7 +28,7 @@ impl Eviction {
     }
 
     pub fn run(&self, stream: &Stream) -> Result<()> {
-        stream.memset(&self.filled, 0)?;
+        (0..FILLS).try_for_each(|_| stream.memset(&self.filled, 0))?;
         (self.pieces.iter()).try_for_each(|piece| stream.memcpy(piece, &self.sink))
     }
 }
