@@ -4,6 +4,7 @@ use super::{Product, expect_shape, extents_of, resident_grid};
 use crate::fp8::{BLOCK, fp8_products};
 use std::format;
 use std::string::String;
+use std::vec::Vec;
 use tilery::{Error, Member, Result, Stream, View, bf16, e4m3};
 
 /// A product of scaled `e4m3` factors. K is a multiple of 16, and N of 8.
@@ -63,8 +64,14 @@ impl Product for Fp8<'_> {
         (fp8_products().iter()).filter(move |member| by_row || member.number("BATCH") > 1)
     }
 
-    fn is_worth_timing(&self, member: &Member) -> bool {
-        member.number("COLUMNS") > 64 || self.tiles(member) <= self.x.device().multiprocessors()
+    fn shortlist(&self, members: &mut Vec<&'static Member>) {
+        let places = self.x.device().multiprocessors();
+        // The narrowest tile only fills idle multiprocessors. Each tile of more than 64 rows has a
+        // quicker member for scales by row.
+        members.retain(|member| match member.number("ROWS") {
+            64 => member.number("COLUMNS") > 64 || self.tiles(member) <= places,
+            _ => member.number("BATCH") == 1 || !self.is_all_by_row(),
+        });
     }
 
     fn key(&self) -> String {

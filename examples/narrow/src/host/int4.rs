@@ -55,6 +55,16 @@ impl Int4<'_> {
             && self.weights.is_tma_aligned_along(2)
             && self.scales.is_tma_aligned_along(2)
     }
+
+    /// The rows of weights that the busiest multiprocessor works through, if `member` uses TMA.
+    fn busiest(&self, member: &Member) -> Option<usize> {
+        member.config().arch.includes(Arch::Sm90).then(|| {
+            let [rows, cluster, tokens] =
+                ["ROWS", "CLUSTER", "TOKENS"].map(|name| member.number(name));
+            let tiles = self.scales.shape()[2].div_ceil(rows) * self.x.shape()[0].div_ceil(tokens);
+            (tiles * cluster).div_ceil(self.x.device().multiprocessors()) * rows / cluster
+        })
+    }
 }
 
 impl Product for Int4<'_> {
@@ -86,8 +96,15 @@ impl Product for Int4<'_> {
             .filter(move |member| member.number("TOKENS") == tokens)
     }
 
-    fn is_worth_timing(&self, member: &Member) -> bool {
-        member.config().arch.includes(Arch::Sm90) || !self.suits_tma()
+    fn shortlist(&self, members: &mut Vec<&'static Member>) {
+        // A cluster has costs of its own, so it does not set the standard.
+        let alone = members.iter().filter(|member| member.config().cluster == 1);
+        if let Some(least) = alone.filter_map(|member| self.busiest(member)).min() {
+            members.retain(|member| {
+                self.busiest(member)
+                    .is_some_and(|rows| rows <= least + least / 8)
+            });
+        }
     }
 
     fn key(&self) -> String {

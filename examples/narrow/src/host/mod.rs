@@ -10,6 +10,7 @@ pub use int4::{Int4, pack_int4};
 
 use std::format;
 use std::string::String;
+use std::vec::Vec;
 use tilery::{Error, Member, Result, Stream, Tuner, View, bf16};
 
 /// The factors of `x·wᵀ`, where `x` is M×K and `w` is N×K.
@@ -23,10 +24,9 @@ pub trait Product {
     /// The members that suit it, with a good general one first.
     fn members(&self) -> impl Iterator<Item = &'static Member>;
 
-    /// False for a member that may win when it is timed alone, but loses in a chain of launches.
-    fn is_worth_timing(&self, _member: &Member) -> bool {
-        true
-    }
+    /// Takes out the `members` that may win when they are timed alone, but lose in a chain of launches.
+    /// It leaves at least one.
+    fn shortlist(&self, _members: &mut Vec<&'static Member>) {}
 
     /// Whatever decides which member is fastest, besides N and K.
     fn key(&self) -> String;
@@ -44,9 +44,9 @@ pub trait Product {
         let key = format_args!("{} by {n}×{k}", self.key());
         let launch = |member, out: View<bf16>| self.launch(stream, member, out);
         let room = stream.device().max_shared_bytes();
-        let fitting = self.members().filter(|member| {
-            member.config().shared_bytes as usize <= room && self.is_worth_timing(member)
-        });
+        let fits = |member: &&Member| member.config().shared_bytes as usize <= room;
+        let mut fitting = Vec::from_iter(self.members().filter(fits));
+        self.shortlist(&mut fitting);
         tuner.run(stream, fitting, key, out, launch).map(drop)
     }
 }

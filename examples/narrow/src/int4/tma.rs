@@ -109,17 +109,17 @@ pub fn product<
 }
 
 family! {
-    /// The best has nearly a block for each multiprocessor.
+    /// Tall tiles come first. The best has nearly a block for each multiprocessor.
     pub int4_products = product<
         Tokens<TOKENS, { GROUPS * GROUP }>, TOKENS, ROWS, TILES, GROUPS, SETS, STAGES, CLUSTER,
         { ROWS / HEIGHT / TILES * GROUPS * SETS }, { HEIGHT * TILES }, { ROWS * GROUPS * SETS }, { ROWS * TOKENS }
     > for
         TOKENS in [8, 16],
         (ROWS, TILES, GROUPS, SETS, STAGES, CLUSTER) in [
-            (128, 4, 4, 1, 3, 1),
             (256, 4, 2, 1, 4, 1),
             (192, 6, 2, 2, 5, 1),
             (160, 5, 4, 1, 3, 1),
+            (128, 4, 4, 1, 3, 1),
             (96, 3, 4, 1, 4, 1),
             (80, 5, 4, 2, 4, 1),
             (64, 4, 4, 2, 5, 1),

@@ -1,7 +1,7 @@
 //! Every member of each family against plain loops, on whichever device `TILERY_DEVICE` names.
 
 use fastrand::Rng;
-use tilery::{Device, Float8, Result, Stream, Tuner, bf16, e4m3};
+use tilery::{Arch, Device, Float8, Result, Stream, Tuner, bf16, e4m3};
 use tilery_narrow::{Fp8, Grouped, Int4, Product, pack_int4};
 
 fn stream() -> Result<Stream> {
@@ -165,6 +165,27 @@ fn int4_takes_a_scale_and_a_zero_point_for_each_group() -> Result<()> {
                 [0, 1].map(|which| scales[(at / 128 * 2 + which) * n + column].to_f32());
             Some(x[row * k + at].to_f32() * (f32::from(q[column * k + at]) - zero) * scale)
         })?;
+    }
+    Ok(())
+}
+
+#[test]
+fn int4_finds_a_member_for_each_gpu() -> Result<()> {
+    for arch in [Arch::Sm80, Arch::Sm90a, Arch::Sm120] {
+        let stream = &Device::emulator_of(arch).stream()?;
+        let (bytes, shape) = pack_int4([32, 128], |row, _| (row % 16) as u8);
+        let (ones, bytes) = (stream.upload(&[bf16::ONE; 2048])?, stream.upload(&bytes)?);
+        for m in [1, 16] {
+            let product = Int4 {
+                x: ones.strided(0, &[m, 128], &[128, 1])?,
+                weights: bytes.view(&shape)?,
+                scales: ones.strided(0, &[1, 2, 32], &[64, 32, 1])?,
+            };
+            let out = stream.zeros(m * 32)?;
+            product.run(&Tuner::new(), stream, out.view(&[m, 32])?)?;
+            let wanted = (0..m * 32).map(|at| bf16::from_f32(128.0 * ((at % 16) as f32 - 1.0)));
+            assert_eq!(stream.download(&out)?, Vec::from_iter(wanted), "{arch}");
+        }
     }
     Ok(())
 }
