@@ -97,13 +97,13 @@ impl Product for Int4<'_> {
     }
 
     fn shortlist(&self, members: &mut Vec<&'static Member>) {
-        // A cluster has costs of its own, so it does not set the standard.
-        let alone = members.iter().filter(|member| member.config().cluster == 1);
-        if let Some(least) = alone.filter_map(|member| self.busiest(member)).min() {
-            members.retain(|member| {
-                self.busiest(member)
-                    .is_some_and(|rows| rows <= least + least / 8)
-            });
+        // The standard is the shortest tile that takes one turn, since more turns and clusters cost extra.
+        let in_one_turn = members.iter().filter_map(|member| {
+            let rows = self.busiest(member)?;
+            (member.config().cluster == 1 && rows == member.number("ROWS")).then_some(rows)
+        });
+        if let Some(least) = in_one_turn.min() {
+            members.retain(|member| self.busiest(member).is_some_and(|rows| rows <= least));
         }
     }
 

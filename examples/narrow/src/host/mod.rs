@@ -45,9 +45,13 @@ pub trait Product {
         let launch = |member, out: View<bf16>| self.launch(stream, member, out);
         let room = stream.device().max_shared_bytes();
         let fits = |member: &&Member| member.config().shared_bytes as usize <= room;
-        let mut fitting = Vec::from_iter(self.members().filter(fits));
-        self.shortlist(&mut fitting);
-        tuner.run(stream, fitting, key, out, launch).map(drop)
+        let mut members = Vec::from_iter(self.members());
+        // If none fits, the tuner says what they need.
+        if members.iter().any(fits) {
+            members.retain(fits);
+            self.shortlist(&mut members);
+        }
+        tuner.run(stream, members, key, out, launch).map(drop)
     }
 }
 

@@ -191,6 +191,55 @@ fn int4_finds_a_member_for_each_gpu() -> Result<()> {
 }
 
 #[test]
+fn int4_shortlists_the_shortest_tile_that_takes_one_turn() -> Result<()> {
+    let stream = &Device::emulator_of(Arch::Sm90a).stream()?;
+    for (rows_each, tallest) in [
+        (32, 32),
+        (72, 80),
+        (112, 128),
+        (144, 160),
+        (208, 256),
+        (400, 256),
+    ] {
+        let n = rows_each * stream.device().multiprocessors();
+        let (bytes, shape) = pack_int4([n, 128], |_, _| 0);
+        let buffers = (
+            stream.zeros(128)?,
+            stream.upload(&bytes)?,
+            stream.zeros(2 * n)?,
+        );
+        let product = Int4 {
+            x: buffers.0.view(&[1, 128])?,
+            weights: buffers.1.view(&shape)?,
+            scales: buffers.2.view(&[1, 2, n])?,
+        };
+        let mut members = Vec::from_iter(product.members());
+        product.shortlist(&mut members);
+        assert_eq!(members[0].number("ROWS"), tallest, "{members:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn fp8_says_which_gpu_it_needs() -> Result<()> {
+    let stream = &Device::emulator_of(Arch::Sm80).stream()?;
+    let (factor, scales) = (stream.zeros(128)?, stream.zeros(8)?);
+    let (x, x_scales) = (factor.view(&[8, 16])?, scales.view(&[8, 1])?);
+    let product = Fp8 {
+        x,
+        w: x,
+        x_scales,
+        w_scales: x_scales,
+    };
+    let out = stream.zeros(64)?;
+    let error = product
+        .run(&Tuner::new(), stream, out.view(&[8, 8])?)
+        .unwrap_err();
+    assert!(error.to_string().contains("needs sm_90a"), "{error}");
+    Ok(())
+}
+
+#[test]
 fn a_wrong_shape_is_named() -> Result<()> {
     let stream = &stream()?;
     let (halves, ends) = (stream.zeros(4096)?, stream.zeros(2)?);
